@@ -1,0 +1,153 @@
+"""Commands that show what a study has found."""
+
+import gc
+import json
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bocli import entry
+from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, Format, HistoryFile, Pairs, Seed, load, read_pairs, say
+from bocli.config.checks import requirement
+from bocli.errors import BocliError, WorkFailed, hint
+from bocli.report import formats, wording
+from bocli.study import Study
+
+if TYPE_CHECKING:
+    from bocli.condition import Condition
+
+WATCH_SECONDS = 1
+
+
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Follow a running sweep, until Ctrl-C.")] = False,
+    format: Annotated[Literal["table", "json"], typer.Option("--format", help="json is one object.")] = "table",
+    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+) -> None:
+    """Show the incumbent, the progress and advice.
+
+    \b
+    Example:
+      bocli status --watch
+    """
+    from bocli.report.summary import summarise
+    from bocli.report.terminal import console, status_view
+
+    study, screen, shown = load(config, history, seed), console(), None
+    while True:
+        ledger = study.history.current()
+        if shown != (state := (ledger.revision, ledger.next_id, dict(ledger.counts), ledger.stop)):
+            summary, shown = summarise(study), state
+            if format == "json":
+                print(json.dumps(summary.as_json()), flush=True)
+            else:
+                screen.clear() if watch else None
+                screen.print(status_view(summary, screen))
+        if not watch:
+            return
+        gc.collect()
+        time.sleep(WATCH_SECONDS)
+
+
+def best(
+    model: Annotated[bool, typer.Option("--model", help="The trial that the model believes best.")] = False,
+    require: Annotated[list[str] | None, typer.Option(
+        "--require", metavar="CONDITION", help="Exit with status 1 unless the best meets this.")] = None,
+    format: Format = "table",
+    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+) -> None:
+    """Show the incumbent, or the Pareto front.
+
+    \b
+    Examples:
+      bocli best --format json
+      bocli best --require 'loss <= 0.2'
+    """
+    study = load(config, history, seed)
+    gates = [_gate(text, study) for text in require or ()]
+    front = [pick for pick in [study.best(model=True)] if pick] if model else study.front()
+    if not front:
+        raise WorkFailed(wording.no_best(study.history.current().counts))
+    passing = [trial for trial in front if all(gate.names <= trial.metrics.keys() and gate.holds(trial.metrics)
+                                               for gate in gates)]
+    print(formats.render(passing or front, study.config, format), end="", flush=True)
+    if not passing:
+        raise WorkFailed(f"The gate `{' and '.join(require or ())}` is missed: the best has "
+                         f"{wording.pairs(front[0].metrics)}.")
+
+
+def _gate(text: str, study: Study) -> "Condition":
+    try:
+        gate = requirement(text)
+    except ValueError as error:
+        raise BocliError(f"--require: {error}") from None
+    for name in gate.names - set(study.config.metrics):
+        raise BocliError(f"--require: '{name}' is not a metric. {hint(name, study.config.metrics)}")
+    return gate
+
+
+def trials(format: Format = "table",
+           config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+    """List every trial.
+
+    \b
+    Example:
+      bocli trials --format csv > trials.csv
+    """
+    study = load(config, history, seed)
+    every = study.trials
+    print(formats.render(every, study.config, format, as_list=True), end="")
+    if not every:
+        say(wording.NO_TRIALS)
+
+
+def predict(pairs: Pairs = None, format: Format = "table",
+            config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+    """Show the model's mean and 90% interval at a point.
+
+    \b
+    Example:
+      bocli predict temp=80 solvent=water
+    """
+    study = load(config, history, seed)
+    params = entry.read_point(study.config, read_pairs(pairs))
+    for stray in entry.strays(study.config, params):
+        say(f"This is a guess beyond the space: {stray}.")
+    print(formats.render_prediction(params, study.predict(params), study.config, format), end="")
+
+
+def report(
+    format: Annotated[Literal["html", "markdown"] | None, typer.Option(
+        "--format", help="By default html for an .html file, and otherwise markdown.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default stdout.")] = None,
+    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+) -> None:
+    """Write plots and a summary.
+
+    \b
+    Examples:
+      bocli report -o report.html
+      bocli report --format markdown >> "$GITHUB_STEP_SUMMARY"
+    """
+    from bocli.report.summary import summarise
+
+    study = load(config, history, seed)
+    if output and any(path and output.resolve() == path.resolve() for path in (config, study.config.history)):
+        raise BocliError(f"{output} is the study's own config or history. Name another file, such as report.html.")
+    if format == "html" or (not format and output and output.suffix.lower() in (".html", ".htm")):
+        from bocli.report.html import html_report
+
+        text = html_report(study, summarise(study))
+        output = output or (config.with_suffix(".html") if sys.stdout.isatty() else None)
+    else:
+        from bocli.report.markdown import markdown_report
+
+        text = markdown_report(summarise(study))
+    if output:
+        output.write_text(text, encoding="utf-8")
+        say(f"Wrote {output}.")
+    else:
+        sys.stdout.buffer.write(text.encode())

@@ -1,0 +1,108 @@
+"""Commands that write and check a config."""
+
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, load, say, study_options
+from bocli.config.checks import idle_settings
+from bocli.config.schema import ConfigKeys
+from bocli.errors import BocliError, WorkFailed, counted, listing
+from bocli.report import formats, wording
+from bocli.store.definition import describe
+from bocli.study import Study
+from bocli.trial import Trial
+from bocli.values import printable
+
+EXAMPLE = """\
+# What may vary. Also: `log: true`, `step: 5`, `default: 1`, `unit: mm`, `when: {shape: [round]}`.
+space:
+  x: {low: -5, high: 5}
+  n: {type: int, low: 1, high: 8}
+  # shape: {choices: [round, square]}
+
+objective:
+  minimize: loss   # or maximize
+  # Any program that prints `loss=0.3`. To work by hand, delete this and use `bocli suggest`.
+  command: awk -v x={x} -v n={n} 'BEGIN { print "loss=" (x - 1.5)^2 + (n - 3)^2 }'
+
+budget:
+  trials: 20
+"""
+
+
+def init(config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+    """Write a short commented config.
+
+    \b
+    Example:
+      bocli init -c sweep.yaml
+    """
+    extras = {"history": history and str(history.resolve()), "seed": seed}
+    try:
+        with config.open("x", encoding="utf-8") as file:
+            file.write(EXAMPLE + "".join(f"{key}: {json.dumps(v)}\n" for key, v in extras.items() if v is not None))
+    except FileExistsError:
+        raise BocliError(f"{config} already exists, and is unchanged. Edit it, or name another with -c.") from None
+    say(f"Wrote {config}. Edit it, or try it as it is: bocli run{study_options(config, None)}")
+
+
+def check(
+    run: Annotated[bool, typer.Option("--run", help="Also evaluate once, and record nothing.")] = False,
+    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+) -> None:
+    """Validate the config and the history.
+
+    \b
+    Example:
+      bocli check --run
+    """
+    study = load(config, history, seed)
+    ledger, template = study.history.current(), study.config.template
+    remark_on_config(study)
+    # From a study without results, since this one's space may be used up.
+    sample = Study(replace(study.config, history=None, seed=study.history.seed)).suggest()
+    rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
+    rows += [["constraint", rule.text, ""] for rule in study.config.constraints]
+    rows += [["objective", wording.goal(study.config), ""],
+             ["history", f"{study.config.history}, {counted(len(ledger.trials), 'trial')}", ""]]
+    print(f"{config} is valid.\n{formats.aligned(rows)}", end="")
+    if template:
+        print("The command, for a first point:", *map(printable, template.shown(sample.params).splitlines()), sep="\n  ")
+    if run:
+        _evaluate_once(study, sample)
+
+
+def remark_on_config(study: Study) -> None:
+    config = study.config
+    if idle := idle_settings(config):
+        say(f"With this method and acquisition, these have no effect: {listing(idle)}.")
+    if config.template and (names := config.template.unmentioned()):
+        say(f"The command never mentions {listing(names)}. Add {{{names[0]}}} or {{args}}, "
+            f"unless the program reads ${config.space[names[0]].variable} or $BOCLI_PARAMS.")
+
+
+def _evaluate_once(study: Study, trial: Trial) -> None:
+    from bocli.run.job import Job
+
+    with tempfile.TemporaryDirectory() as folder:
+        job = Job.of(trial, study.config, Path(folder) / "check", seed=0, slot=0)
+        outcome = replace(job, repeats=1, retries=0).run(lambda: False)
+    if outcome.state != "done":
+        raise WorkFailed(f"The evaluation failed: {outcome.details['error']}.\n{outcome.stderr}".strip())
+    print(f"It gave {wording.pairs(outcome.metrics, exact=True)} in {outcome.details['duration']:.3g} s. "
+          "Nothing was recorded.")
+
+
+def schema() -> None:
+    """Print the config's JSON Schema, for editors.
+
+    \b
+    Example:
+      bocli schema > bocli.schema.json
+    """
+    print(json.dumps(ConfigKeys.model_json_schema() | {"title": "bocli config"}, indent=2))

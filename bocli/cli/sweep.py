@@ -1,0 +1,112 @@
+"""`bocli run`."""
+
+import gc
+import os
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
+from bocli.cli.setup import remark_on_config
+from bocli.config import Config, build_config, read_document
+from bocli.errors import BocliError, WorkFailed
+from bocli.report import wording
+from bocli.study import Study
+
+if TYPE_CHECKING:
+    from bocli.run.workers import Workers
+
+NEXT_STEPS = {"trials": "Raise --trials or budget.trials to go on.", "time": "Run again to go on.",
+              "target": "Change budget.target to go on.", "min_gain": "Lower budget.min_gain to go on.",
+              "exhausted": "Widen the space to go on.", "signal": "Run again to resume.",
+              "failing": "Try the command with `bocli check --run`, mend it, and run again."}
+
+
+def run(
+    command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", show_default=False)] = None,
+    trials: Annotated[int | None, typer.Option(
+        "--trials", min=1, metavar="N", help="The total over the history; overrides budget.trials.")] = None,
+    time: Annotated[str | None, typer.Option("--time", metavar="2h", help="Overrides budget.time.")] = None,
+    jobs: Annotated[int | None, typer.Option(
+        "--jobs", "-j", min=1, max=1000, metavar="N", help="Trials at a time: 1, or all a cluster has.")] = None,
+    scheduler: Annotated[str | None, typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Evaluate on a dask.distributed cluster.")] = None,
+    param: Annotated[list[str] | None, typer.Option(
+        "--param", "-p", metavar="NAME=RANGE", help="With no config: x=0:1, n=1:8:int, lr=1e-5:1:log, o=a,b.")] = None,
+    minimize: Annotated[list[str] | None, typer.Option("--minimize", metavar="METRIC", help="With -p.")] = None,
+    maximize: Annotated[list[str] | None, typer.Option("--maximize", metavar="METRIC", help="With -p.")] = None,
+    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+) -> None:
+    """Optimise a command. Run it again to resume.
+
+    \b
+    Examples:
+      bocli run --trials 60 -j 4
+      bocli run -p lr=1e-5:1:log -p opt=adam,sgd --minimize loss -- python train.py {args}
+    """
+    if os.name != "posix":
+        raise BocliError("`bocli run` needs Linux, macOS or WSL. Here, use `bocli suggest` and `bocli register`.")
+    from bocli.report.progress import progress_display
+    from bocli.report.summary import summarise
+    from bocli.report.terminal import console, status_view
+    from bocli.run.lease import logs_folder
+    from bocli.run.loop import Loop
+
+    # A single argument with spaces in it is a line of shell.
+    line = command[0] if command and len(command) == 1 and not Path(command[0][:200]).is_file() else command
+    if param:
+        from bocli.cli.quick import quick_config
+
+        if config != DEFAULT_CONFIG and "BOCLI_CONFIG" not in os.environ:
+            raise BocliError("-p takes the place of a config. Give either -p or -c.")
+        config = quick_config(param, {"minimize": minimize, "maximize": maximize, "command": line})
+        say(f"Saved as {config}. To see it later: bocli status{study_options(config, history)}")
+    elif minimize or maximize:
+        raise BocliError("--minimize and --maximize go with -p. With a config, the direction is under `objective:`.")
+    overrides = {"objective": {"command": line}, "budget": {"trials": trials, "time": time}}
+    study = Study(_load(config, overrides).overridden(history, seed), say)
+    assert study.config.history
+    study.config.command()
+    remark_on_config(study)
+    logs, known = logs_folder(study.config.history), study.history.current().finished
+    gc.enable()
+    with closing(_workers(study.config, jobs, scheduler)) as workers, progress_display(study, logs, say) as show:
+        ending = Loop(study, workers, logs, show).run()
+    ledger, reason = study.history.current(), f"{ending.reason}. {NEXT_STEPS[ending.rule]}"
+    if ending.rule == "failing":
+        raise WorkFailed(f"Stopped: {reason}")
+    if ending.signal:
+        say(f"Stopped: {reason}")
+        raise typer.Exit(128 + ending.signal)
+    screen = console()
+    screen.print(status_view(replace(summarise(study), stop=None), screen))
+    say(f"{'Stopped' if ledger.finished > known else 'Nothing to do'}: {reason}")
+    if not ledger.ranking.best and not ledger.counts["pending"]:
+        raise WorkFailed(wording.no_best(ledger.counts))
+
+
+def _load(path: Path, overrides: dict[str, dict[str, Any]]) -> Config:
+    document = read_document(path)
+    for section, keys in overrides.items():
+        given = {key: value for key, value in keys.items() if value}
+        if given and isinstance(document.data, dict) and isinstance(old := document.data.get(section) or {}, dict):
+            document.data[section] = old | given
+    return build_config(document)
+
+
+def _workers(config: Config, jobs: int | None, scheduler: str | None) -> "Workers":
+    from bocli.run.job import has_own_result_file
+    from bocli.run.workers import LocalWorkers
+
+    name = config.objective.result_file
+    if name and (scheduler or (jobs or 1) > 1) and not has_own_result_file(name, [config.command().text]):
+        raise BocliError(f"Trials that run side by side would overwrite each other's {name}. Have the command write "
+                         f"to $BOCLI_TRIAL_DIR/{name}, or put $BOCLI_TRIAL in the file's name.")
+    if scheduler:
+        from bocli.run.cluster import ClusterWorkers
+
+        return ClusterWorkers(scheduler, jobs)
+    return LocalWorkers(jobs or 1)

@@ -1,0 +1,6 @@
+"""The config: `document` reads YAML, `schema` names the keys, and `checks` relates them to each other."""
+
+from bocli.config.checks import Config, build_config
+from bocli.config.document import read_document
+
+__all__ = ["Config", "build_config", "read_document"]

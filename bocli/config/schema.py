@@ -1,0 +1,116 @@
+"""The keys of a config, and their types. The descriptions reach editors through `bocli schema`."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from bocli.values import to_number, to_seconds, to_text
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def _keyword(synonyms: dict[str, str]) -> BeforeValidator:
+    return BeforeValidator(lambda word: synonyms.get(word.lower(), word.lower()) if isinstance(word, str) else word)
+
+
+def _command(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        value = [to_text(word) if isinstance(word, int | float) else word for word in value]
+    words = _listed(value)
+    if not all(isinstance(word, str) and "\0" not in word for word in words) or not "".join(words).strip():
+        raise ValueError("this is not a command. Write one line of shell in quotes, or a list of arguments.")
+    return value
+
+
+Scalar = str | float | bool | None
+Number = Annotated[float, BeforeValidator(to_number)]
+Whole = Annotated[int, BeforeValidator(to_number)]
+Duration = Annotated[float, BeforeValidator(to_seconds, json_schema_input_type=str | float)]
+Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Values = Annotated[list[Any], BeforeValidator(_listed, json_schema_input_type=Scalar | list[Scalar])]
+
+
+def key(description: str, default: Any = None, **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
+class Section(BaseModel):
+    # Deferred, so that a command builds validators only for the sections that the config has.
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class ParameterKeys(Section):
+    type: Annotated[Literal["real", "int"], _keyword({"float": "real", "integer": "int"})] = key(
+        "Real numbers or whole numbers.", "real")
+    low: Number | None = key("The smallest value.")
+    high: Number | None = key("The largest value.")
+    log: bool = key("Search on a log scale.", False)
+    step: Number | None = key("Only low, low + step, low + 2 step, …", gt=0)
+    choices: list[Any] | None = key("The values. Numbers are ordered; names are not.")
+    default: Any = key("Tried first.")
+    previously: Any = key("The value that it had in the trials from before it was declared.")
+    when: dict[str, Values] = key("Present only while each of these parameters has one of these values.", {})
+    unit: str | None = key("Shown beside values.")
+    label: str | None = key("Its name in your own sheets.")
+    flag: str | None = key("For true and false: the argument that the command gets for true, such as --fast.")
+
+
+class Prune(Section):
+    step: str = key("The name of the step that the command prints beside its metric, such as epoch.", ...)
+    warmup: Number = key("No trial is pruned before this step.", 0, ge=0)
+
+
+class Objective(Section):
+    minimize: Texts = key("The metric, or metrics, to make small.", [])
+    maximize: Texts = key("The metric, or metrics, to make large.", [])
+    require: Texts = key("Conditions on measured metrics, such as latency_ms <= 20.", [])
+    record: Texts = key("Other metrics to keep.", [])
+    labels: dict[str, str] = key("The names of metrics in your own sheets.", {})
+    command: Annotated[str | list[str], BeforeValidator(_command)] | None = key(
+        "What `bocli run` evaluates: a line of bash, or a list of arguments, with {name} placeholders.")
+    pattern: str | None = key("A regular expression that finds the metric in the command's output.")
+    result_file: str | None = key("A file to which the command writes its metrics.")
+    timeout: Duration | None = key("The time limit of one evaluation, such as 10m.")
+    retries: Whole = key("How often a failed evaluation is tried again.", 0, ge=0)
+    repeats: Whole = key("How often each trial is evaluated. Its result is the mean.", 1, ge=1)
+    prune: Prune | None = key("End hopeless trials early.")
+    version: Annotated[str, BeforeValidator(to_text, json_schema_input_type=str | float)] = key(
+        "Change it when old results stop being comparable.", "1")
+
+
+class Search(Section):
+    method: Annotated[Literal["gp", "tpe", "cmaes", "spsa", "grid", "random", "sobol"],
+                      _keyword({"cma-es": "cmaes"})] = key("How points are chosen.", "gp")
+    init_points: Whole | None = key("gp, tpe: how many trials come before the model takes over.", ge=0)
+    kernel: Annotated[Literal["matern52", "matern32", "rbf"], _keyword({})] = key("gp: how smooth it is.", "matern52")
+    noise: Number | None = key("gp: the standard deviation of a result, in the metric's units, if known.", ge=0)
+    gamma: Number = key("tpe: the share of results that count as good.", 0.15, gt=0, lt=1)
+    update: Annotated[Literal["sgd", "momentum", "adam"], _keyword({})] = key("spsa: the update rule.", "adam")
+    points: Whole = key("grid: the number of values of a real parameter that has no step.", 5, ge=2, le=100_000)
+
+
+class Acquisition(Section):
+    kind: Annotated[Literal["auto", "ei", "pi", "ucb", "kg", "explore"], _keyword({"poi": "pi"})] = key(
+        "What the gp method looks for in its next point.", "auto")
+    xi: Number = key("ei, pi: the least improvement that counts, in standard deviations of the results.", 0, ge=0)
+    kappa: Number = key("ucb: the weight of uncertainty.", 2.576, ge=0)
+
+
+class Budget(Section):
+    trials: Whole | None = key("The total number of trials in the history.", ge=1)
+    time: Duration | None = key("The time limit of one `bocli run`, such as 2h.")
+    target: Number | None = key("Stop once the best result is this good.")
+    min_gain: Number | None = key("Stop once one more trial is expected to gain less, in the metric's units.", gt=0)
+
+
+class ConfigKeys(Section):
+    space: dict[str, ParameterKeys] = key("The parameters, by name.", ...)
+    constraints: Texts = key("Conditions on parameters that no suggestion breaks, such as a + b <= 100.", [])
+    objective: Objective = key("What is measured, and how.", ...)
+    search: Search = key("The search method and its settings.", Search.model_construct())
+    acquisition: Acquisition = key("The gp method's acquisition.", Acquisition.model_construct())
+    budget: Budget = key("When to stop.", Budget.model_construct())
+    seed: Whole | None = key("If absent, one is drawn and kept in the history.", ge=0)
+    history: str | None = key("The history file. By default the config's name with .jsonl.", min_length=1)

@@ -1,0 +1,83 @@
+"""Checks the points and results that a user types, before anything is recorded."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from bocli.config import Config
+from bocli.errors import BocliError, hint, listing
+from bocli.values import Metrics, Params, is_number, to_number, to_text
+
+Result = float | str | Mapping[str, Any]
+
+
+def split_pairs(config: Config, pairs: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The parameters and the metrics among NAME=VALUE pairs."""
+    for name in pairs:
+        if name not in config.space and name not in config.metrics:
+            raise BocliError(f"'{name}' is neither a parameter nor a metric. "
+                             f"{hint(name, [*config.space, *config.metrics])} A new metric goes under objective.record.")
+    return ({name: value for name, value in pairs.items() if name in config.space},
+            {name: value for name, value in pairs.items() if name not in config.space})
+
+
+def read_values(config: Config, given: Mapping[str, Any]) -> Params:
+    values: Params = {}
+    for name, value in given.items():
+        if name not in config.space:
+            raise BocliError(f"'{name}' is not a parameter. {hint(str(name), config.space)}")
+        try:
+            values[name] = config.space[name].read(value)
+        except ValueError as error:
+            raise BocliError(f"{name}: {error}") from None
+    return values
+
+
+def read_point(config: Config, given: Mapping[str, Any], base: Params | None = None) -> Params:
+    """A whole point: `given`, over the values of an existing trial if there is one."""
+    space = config.space
+    if base is not None:
+        # A value that comes back as it was printed stays what it was, even if the config has since changed.
+        given = {name: value for name, value in given.items() if name not in base or value != to_text(base[name])}
+        if not given:
+            return base
+    values = read_values(config, given)
+    params = space.active((base or {}) | values)
+    excused = space.missing(base) if base is not None else []
+    if missing := [name for name in space.missing(params) if name not in excused]:
+        raise BocliError(f"There is no value for {listing(missing)}. Add {missing[0]}=VALUE.")
+    if idle := [name for name in values if name not in params]:
+        raise BocliError(f"{idle[0]} does not exist with this {listing(space[idle[0]].when)}. Leave it out.")
+    return params | {name: value for name, value in (base or {}).items() if name not in space}
+
+
+def read_metrics(config: Config, result: Result, base: Metrics | None = None, whole: bool = True) -> Metrics:
+    if not isinstance(result, Mapping):
+        if len(config.goals) > 1:
+            raise BocliError(f"There are several objectives, so name each one: {_wanted(config.needed_metrics)}.")
+        result = {next(iter(config.goals)): result}
+    metrics = dict(base or {})
+    for name, value in result.items():
+        if name not in config.metrics:
+            raise BocliError(f"'{name}' is not a metric. {hint(str(name), config.metrics)} "
+                             "A new metric goes under objective.record.")
+        try:
+            metrics[name] = float(to_number(value))
+        except ValueError as error:
+            raise BocliError(f"{name}: {error} If the trial gave no result, register it with --failed.") from None
+    if whole and (missing := [name for name in config.needed_metrics if name not in metrics]):
+        raise BocliError(f"The result lacks {listing(missing)}. Add {_wanted(missing)}, or use --failed.")
+    return metrics
+
+
+def strays(config: Config, params: Params) -> Iterator[str]:
+    """The ways in which a point lies outside what bocli would suggest."""
+    for name, value in params.items():
+        if name in config.space and not config.space[name].allows(value):
+            yield f"{name}={f'{value:.12g}' if is_number(value) else to_text(value)} is outside {config.space[name]}"
+    for constraint in config.constraints:
+        if not constraint.holds(params):
+            yield f"the constraint `{constraint}` is broken"
+
+
+def _wanted(names: list[str]) -> str:
+    return " ".join(f"{name}=VALUE" for name in names)

@@ -1,0 +1,110 @@
+"""Finds the most probable settings of the GP and its warp.
+
+The search takes Newton steps with the average information matrix (Gilmour, Thompson and Cullis) as its curvature.
+That costs no more than the gradient, and about ten steps are enough from the prior's mode, so no state is kept.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bocli.model.arrays import Array
+from bocli.model.gp import GP, inverse_factor
+from bocli.model.kernel import Kernel, distances
+from bocli.model.knobs import P
+from bocli.model.priors import NOISE, OFFSET, Prior
+from bocli.model.warp import Warp
+
+MAX_STEP = 2.5
+
+
+class Fit(NamedTuple):
+    gp: GP
+    warp: Warp
+    settings: Array
+    cost: float  # The negative log posterior density.
+    gradient: Array
+    curvature: Array
+
+    def with_more(self, x: Array, y: Array) -> "Fit":
+        """The same settings, given further results."""
+        gp = self.gp
+        rows, z = np.vstack([gp.x, x]), np.append(gp.z, self.warp(y))
+        return self._replace(gp=GP.given(gp.kernel, gp.prior_mean, rows, z, gp.noise))
+
+
+@dataclass(frozen=True)
+class PriorMean:
+    level: float
+    rim: Array
+
+    def __call__(self, x: Array) -> Array:
+        return self.level + ((x - 0.5) ** 2 - 1 / 12) @ self.rim
+
+
+class Evidence:
+    """How well any settings explain these results."""
+
+    def __init__(self, x: Array, y: Array, prior: Prior):
+        self.x, self.y, self.prior = x, y, prior
+        self._gaps = distances(x, x, prior.unordered)
+        self._worst = int(y.argmax())
+
+    def at(self, settings: Array) -> Fit:
+        prior, values = self.prior, np.exp(settings)
+        kernel = Kernel(values[:-6], values[-6:NOISE], prior.unordered, prior.shape)
+        warp = Warp(self.y, float(values[OFFSET]))
+        mean = PriorMean(prior.pessimism * float(warp.z[self._worst]), prior.rim)
+        covariance, slopes = kernel.with_gradients(self.x, self._gaps)
+        whitener = inverse_factor(covariance, values[NOISE])
+        whitened = whitener @ (warp.z - mean(self.x))
+        weights, inverse = whitened @ whitener, whitener.T @ whitener
+        z_slope, jacobian_slope = warp.gradients()
+        z_slope = z_slope - prior.pessimism * z_slope[self._worst]
+
+        # With α = K⁻¹z, each setting's gradient is (tr(K⁻¹ ∂K) − αᵀ ∂K α) / 2.
+        pulls = np.vstack([slopes @ weights, values[NOISE] * weights, -2 * z_slope])
+        traces = [*(slopes.reshape(len(slopes), -1) @ inverse.ravel()), values[NOISE] * inverse.trace(),
+                  -2 * jacobian_slope]
+        restoring = prior.precision @ (settings - prior.mode)
+        cost = (0.5 * whitened @ whitened - np.log(whitener.diagonal()).sum() - warp.log_jacobian()
+                + 0.5 * (settings - prior.mode) @ restoring)
+        gradient = 0.5 * (np.array(traces) - pulls @ weights) + restoring
+        whitened_pulls = pulls @ whitener.T
+        curvature = 0.5 * whitened_pulls @ whitened_pulls.T + prior.precision
+        gp = GP(kernel, mean, self.x, warp.z, float(values[NOISE]), whitener, whitened)
+        return Fit(gp, warp, settings, float(cost), gradient, curvature)
+
+
+def fit(x: Array, y: Array, prior: Prior) -> Fit:
+    evidence = Evidence(x, y, prior)
+    low, high = prior.bounds(Warp(y, 1.0).u)
+    if not prior.warped or prior.noise_sd is not None:
+        low[OFFSET] = high[OFFSET] = 12
+    if prior.noise_sd is not None:
+        warp = Warp(y, math.exp(12))
+        sd = min(float(np.diff(warp(y.min() + np.array([0, prior.noise_sd])))[0]), 1e3)
+        low[NOISE] = high[NOISE] = max(2 * math.log(sd + 1e-30), low[NOISE])
+    best = evidence.at(np.clip(prior.mode, low, high))
+    stride = 1.0
+    for _ in range(P.iters):
+        settings, gradient = best.settings, best.gradient
+        loose = ~(((settings <= low) & (gradient > 0)) | ((settings >= high) & (gradient < 0)))
+        step = np.zeros(len(settings))
+        step[loose] = -np.linalg.solve(best.curvature[loose][:, loose], gradient[loose])
+        if -0.5 * min(stride, 1) * step @ gradient < P.tol:
+            break
+        step *= min(stride, MAX_STEP / np.abs(step).max())
+        try:
+            trial = evidence.at(np.clip(settings + step, low, high))
+        except np.linalg.LinAlgError:
+            trial = best
+        if trial.cost < best.cost:
+            # Still steeply downhill at the end of the step means that the curvature was overestimated.
+            stride = min(2 * stride, 3) if trial.gradient @ step < 0.3 * gradient @ step else min(1.0, 1.5 * stride)
+            best = trial
+        else:
+            stride = 0.35 * min(stride, 1)
+    return best

@@ -1,0 +1,81 @@
+"""Finds where a score is highest, by its values alone, so that any product of acquisitions can be maximised."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bocli.model.arrays import Array, Mask, Score
+from bocli.model.knobs import P
+
+MAX_POLISHED = 12  # Parameters in one Newton step, whose stencil grows as their square.
+
+
+@dataclass(frozen=True)
+class Moves:
+    """How points can change."""
+
+    counts: Array  # Levels of each parameter; infinite for a real number.
+    unordered: Mask
+    free: Mask
+    admit: Callable[[Array], Array]  # Moves rows to allowed points, and may drop some.
+
+    def mutate(self, parents: Array, count: int, scales: tuple[float, float], rng: np.random.Generator) -> Array:
+        rows = parents[(len(parents) * rng.random(count) ** 2).astype(int)]
+        size = (count, rows.shape[1])
+        # Some children differ in one parameter, and some in all.
+        lots = np.where(self.free, rng.random(size), 2)
+        changed = (lots < rng.random((count, 1)) ** 2) | (lots == lots.min(axis=1, keepdims=True))
+        scale = np.exp(rng.uniform(*np.log(scales), (count, 1)))
+        moved = rows + np.maximum(scale, 1 / self.counts) * rng.standard_normal(size)
+        if self.unordered.any():
+            redrawn = np.floor(rng.random(size) * np.where(self.unordered, self.counts, 0))
+            moved, changed = np.where(self.unordered, redrawn, moved), changed | (self.unordered & (rows < 0))
+        return self.admit(np.where(changed, moved, rows))
+
+
+def maximise(score: Score, candidates: Array, moves: Moves, known: Array, rng: np.random.Generator) -> Array:
+    """Rows from the best down. `known` are the points with results, near which the score changes fastest."""
+    rows, values = _ranked(candidates, score(candidates))
+    for widest in (0.2, 0.05, 0.03, 0.02)[:P.rounds]:
+        children = moves.mutate(rows[:10], 100, (widest / 30, widest), rng)
+        if len(children):
+            rows, values = _ranked(np.vstack([rows[:100], children]), np.append(values[:100], score(children)))
+    smooth = np.flatnonzero(moves.free & (moves.counts > 1000) & ~moves.unordered)
+    for _ in range(P.polish if len(smooth) else 0):
+        columns = smooth if len(smooth) <= MAX_POLISHED else rng.choice(smooth, MAX_POLISHED, replace=False)
+        nearest = np.abs(known - rows[0]).max(axis=1).min()
+        steps = moves.admit(_newton_steps(score, rows[0], columns, min(max(0.02 * nearest, 1e-7), 2e-3), 2 * nearest + 1e-3))
+        if not len(steps):
+            break
+        before = values[0]
+        rows, values = _ranked(np.vstack([rows, steps]), np.append(values, score(steps)))
+        if values[0] - before < 0.01 and len(smooth) <= MAX_POLISHED:
+            break
+    return rows
+
+
+def _ranked(rows: Array, values: Array) -> tuple[Array, Array]:
+    values, first = np.unique(-values, return_index=True)
+    return rows[first], -values
+
+
+def _newton_steps(score: Score, row: Array, columns: np.ndarray, h: float, reach: float) -> Array:
+    """Points along the damped Newton path, from one batch of finite differences."""
+    k = len(columns)
+    axes = h * np.eye(len(row))[columns]
+    i, j = np.nonzero(np.tri(k, k=-1))
+    values = score(row + np.vstack([0 * row, axes, -axes, axes[i] + axes[j]]))
+    if not np.isfinite(values).all():
+        return row[None]
+    centre, up, down, both = values[0], values[1:k + 1], values[k + 1:2 * k + 1], values[2 * k + 1:]
+    gradient, hessian = (up - down) / (2 * h), np.diag(up + down - 2 * centre)
+    hessian[i, j] = hessian[j, i] = both - up[i] - up[j] + centre
+    loose = ~(((row[columns] <= 0) & (gradient < 0)) | ((row[columns] >= 1) & (gradient > 0)))
+    bends, directions = np.linalg.eigh(hessian[loose][:, loose] / h**2)
+    slopes = gradient[loose] @ directions
+    damping = (np.linalg.norm(slopes) / reach + 1e-12) * np.logspace(-3, 2, 11)[:, None]
+    steps = np.tile(row, (2 * len(damping), 1))
+    path = (slopes / (np.abs(bends) + damping)) @ directions.T
+    steps[:, columns[loose]] += np.vstack([path, 0.4 * path])
+    return steps

@@ -1,0 +1,119 @@
+"""A study at a glance, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bocli import stopping
+from bocli.config import Config
+from bocli.report import wording
+from bocli.store.ranking import Ranking
+from bocli.study import Study
+from bocli.trial import FINISHED, Trial
+from bocli.values import rounded
+
+RECENT = 6
+ENOUGH_TO_MODEL = 6
+
+
+@dataclass(frozen=True)
+class Summary:
+    config: Config
+    counts: dict[str, int]
+    used: int
+    limit: int | None
+    front: list[Trial]  # With one objective, the incumbent alone.
+    defaults: Trial | None
+    progress: list[float | None]  # The first objective's best after each finished trial.
+    recent: list[Trial]
+    pending: list[Trial]
+    stop: str | None
+    model_pick: Trial | None = None  # If it differs from the incumbent.
+    importance: dict[str, dict[str, float]] = field(default_factory=dict)  # By objective, then parameter.
+    advice: list[str] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return self.config.history.stem if self.config.history else "study"
+
+    @property
+    def against_defaults(self) -> str | None:
+        if not self.defaults or len(self.front) != 1 or len(self.config.goals) > 1:
+            return None
+        [(metric, sign)] = self.config.goals.items()
+        before, now = self.defaults.metrics[metric], self.front[0].metrics[metric]
+        if self.defaults.params == self.front[0].params:
+            return "Nothing beats the defaults yet."
+        if not self.config.meets_requirements(self.defaults.metrics):
+            return f"The defaults ({rounded(before)}) miss a requirement."
+        share = f" ({abs(now / before - 1):.1%})" if before and now / before > 0 else ""
+        return f"Beats the defaults ({rounded(before)}) by {rounded(sign * (before - now), 3)}{share}."
+
+    @property
+    def noise_remark(self) -> str | None:
+        if not (pick := self.model_pick):
+            return None
+        [(metric, parts)] = pick.details["predicted"].items()
+        return f"Allowing for noise, trial {pick.id} is best: {metric} {wording.estimate(**parts)}"
+
+    def sentences(self) -> list[str]:
+        """The main facts, for a page."""
+        if len(self.config.goals) > 1 or not self.front:
+            lead = f"On the Pareto front: {len(self.front)}." if self.front else wording.no_best(self.counts)
+        else:
+            lead = f"Best: {wording.pairs(self.front[0].metrics)} ({wording.title(self.front[0]).lower()})."
+        budget = f", of a budget of {self.limit}" if self.limit else ""
+        facts = [lead, self.against_defaults,
+                 self.model_pick and f"{self.noise_remark}, at {wording.pairs(self.model_pick.params, exact=True)}.",
+                 self.counts and f"Trials: {wording.tally(self.counts)}{budget}.", self.stop and f"Stopped: {self.stop}."]
+        return [fact for fact in facts if isinstance(fact, str)]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"counts": self.counts, "used": self.used, "limit": self.limit, "stop": self.stop,
+                "best": [trial.as_json() for trial in self.front],
+                "model_pick": self.model_pick and self.model_pick.as_json(),
+                "pending": [trial.as_json() for trial in self.pending],
+                "importance": self.importance, "advice": self.advice}
+
+
+def summarise(study: Study) -> Summary:
+    ledger, config = study.history.current(), study.config
+    finished, front = ledger.having(*FINISHED), study.front()
+    met = stopping.rule_met(study, config.budget.trials) if not ledger.stop and not ledger.counts["pending"] else None
+    first_try = next((t for t in ledger.having("done") if t.details.get("why") == "defaults"), None)
+    same_point = (point for point in ledger.ranking.points() if first_try and point.params == first_try.params)
+    return Summary(
+        config=config,
+        counts={state: count for state, count in ledger.counts.items() if count},
+        used=ledger.finished,
+        limit=config.budget.trials,
+        front=front,
+        defaults=first_try and next(same_point, first_try),
+        progress=_progress(config, finished),
+        recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],
+        pending=list(ledger.open.values()),
+        stop=met[1] if met else ledger.stop.get("reason"),
+        **(_insights(study, front) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),
+    )
+
+
+def _progress(config: Config, finished: list[Trial]) -> list[float | None]:
+    ranking, metric = Ranking(config, []), next(iter(config.goals))
+    curve = []
+    for trial in finished:
+        if trial.state == "done":
+            ranking.add(trial)
+        curve.append(ranking.best.metrics[metric] if ranking.best else None)
+    return curve
+
+
+def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
+    from bocli.report.advice import advise
+
+    beliefs = study.beliefs()
+    if not beliefs.has_model:
+        return {"advice": ["There is no signal yet: the results do not differ. Check that the parameters reach the "
+                           "experiment, or widen their ranges."] * beliefs.is_flat}
+    importance = {metric: beliefs.importance(metric) for metric in study.config.goals}
+    pick = beliefs.pick() if front and len(study.config.goals) == 1 else None
+    return {"importance": importance, "advice": list(advise(study, beliefs, importance)),
+            "model_pick": pick if pick and pick.params != front[0].params else None}

@@ -1,0 +1,124 @@
+"""The summary in a terminal. Users' text goes in as `Text`, which rich does not read as markup."""
+
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from bocli.config import Config
+from bocli.report import wording
+from bocli.report.summary import Summary
+from bocli.trial import Trial
+from bocli.values import printable, rounded
+
+COLOURS = {"done": "green", "failed": "red", "timeout": "red", "pending": "yellow", "queued": "yellow"}
+BLOCKS = "▁▂▃▄▅▆▇█"
+STRIP_WIDTH, BAR_WIDTH = 36, 20
+LISTED = 8  # Of the front, and of the pending trials.
+
+
+def console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def status_view(summary: Summary, screen: Console) -> RenderableType:
+    config = summary.config
+    parts: list[RenderableType] = [Text.assemble(_text(summary.name, "bold"), "  ", _text(wording.goal(config))), ""]
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold cyan", no_wrap=True)
+    facts.add_column(overflow="fold")
+    for label, fact in _facts(summary, screen.options.ascii_only):
+        facts.add_row(label, fact)
+    parts.append(facts)
+    if len(config.goals) > 1 and summary.front:
+        step = max(1, (len(summary.front) - 1) / (LISTED - 1))
+        shown = [summary.front[round(i * step)] for i in range(min(LISTED, len(summary.front)))]
+        parts += ["", Text("Pareto front", "bold cyan"), trials_table(shown, config, screen.width)]
+    if listed := [*summary.recent, *summary.pending[:LISTED]]:
+        more = f" ({len(summary.pending) - LISTED} more pending)" * (len(summary.pending) > LISTED)
+        parts += ["", Text(f"Recent{' and pending' * bool(summary.pending)} trials{more}", "bold cyan"),
+                  trials_table(listed, config, screen.width)]
+    return Group(*parts)
+
+
+def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]]:
+    config = summary.config
+    if not summary.front:
+        yield "Best", _text(wording.no_best(summary.counts).removesuffix(" `bocli status` shows more."))
+    elif len(config.goals) > 1:
+        yield "Best", _text(f"{len(summary.front)} on the Pareto front; `bocli best` lists them")
+    else:
+        yield "Best", _point(summary.front[0], config)
+        if summary.against_defaults:
+            yield "", _text(summary.against_defaults, "green")
+    if pick := summary.model_pick:
+        yield "Model", _text(summary.noise_remark or "")
+        yield "", _text(wording.pairs(pick.params, exact=True))
+    if summary.counts:
+        yield "Trials", budget_line(summary.used, summary.limit, summary.counts, plain)
+    if len(values := [value for value in summary.progress if value is not None]) > 1 and len(config.goals) == 1:
+        yield "So far", Text.assemble(f"{rounded(values[0], 4)} ", (strip(values, plain), "cyan"), f" {rounded(values[-1], 4)}")
+    for name, shares in summary.importance.items():
+        leading = ", ".join(f"{parameter} {share:.0%}" for parameter, share in list(shares.items())[:6] if share >= 0.01)
+        if leading and len(config.space) > 1:
+            yield "Matters", _text(f"for {name}: {leading}" if len(summary.importance) > 1 else leading)
+    if summary.stop:
+        yield "Stopped", _text(summary.stop)
+    for advice in summary.advice:
+        yield "Advice", _text(advice, "yellow")
+
+
+def _point(trial: Trial, config: Config) -> RenderableType:
+    values = Table.grid(padding=(0, 2))
+    values.add_column(style="dim", overflow="fold")
+    values.add_column(overflow="fold")
+    for name, value in trial.params.items():
+        values.add_row(_text(name), _text(wording.with_unit(config, name, value)))
+    headline = Text.assemble(_text(wording.pairs(trial.metrics), "bold green"), f"  ({wording.title(trial).lower()})")
+    return Group(headline, values if len(trial.params) <= 12 else _text(wording.pairs(trial.params, exact=True)))
+
+
+def budget_line(used: int, limit: int | None, counts: dict[str, int], plain: bool) -> Text:
+    if not limit:
+        return Text(wording.tally(counts))
+    filled = min(BAR_WIDTH, BAR_WIDTH * used // limit)
+    full, empty = "#-" if plain else "█░"
+    return Text.assemble((full * filled, "green"), (empty * (BAR_WIDTH - filled), "dim"),
+                         f" {used}/{limit}  {wording.tally(counts)}")
+
+
+def strip(values: Sequence[float], plain: bool = False) -> str:
+    """By rank and not by size, so that one huge early result does not flatten the rest."""
+    width, blocks = min(STRIP_WIDTH, len(values)), "_.-=+*#@" if plain else BLOCKS
+    picks = [values[round(i * (len(values) - 1) / max(width - 1, 1))] for i in range(width)]
+    levels = sorted(set(picks))
+    return "".join(blocks[levels.index(value) * (len(blocks) - 1) // max(len(levels) - 1, 1)] for value in picks)
+
+
+def trials_table(trials: Sequence[Trial], config: Config, width: int) -> Table:
+    """With as many whole columns as fit."""
+    columns = {"id": [str(t.id) for t in trials], "state": [t.state for t in trials]}
+    for name in [*config.metrics, *config.space]:
+        cells = [(t.metrics | t.params).get(name, "") for t in trials]
+        columns[name] = [printable(rounded(cell) if isinstance(cell, float) else wording.short(cell)) for cell in cells]
+    if any(remarks := [printable(t.note or t.details.get("error", "")) for t in trials]):
+        columns["note"] = [text if len(text) <= 24 else text[:23] + "…" for text in remarks]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
+    shown: list[str] = []
+    for name, texts in columns.items():
+        width -= max(Text(text).cell_len for text in [name, *texts]) + 2
+        if width < 0 and len(shown) > 2:
+            table.caption = f"and {len(columns) - len(shown)} more: see `bocli trials`"
+            break
+        shown.append(name)
+        table.add_column(_text(name), justify="left" if name in ("state", "note") else "right", overflow="fold")
+    for row, trial in enumerate(trials):
+        table.add_row(*(Text(columns[name][row], COLOURS.get(trial.state, "dim") * (name == "state")) for name in shown))
+    table.caption_justify = "left"
+    return table
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)

@@ -1,0 +1,93 @@
+"""Phrases that several views share."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from bocli.config import Config
+from bocli.errors import listing
+from bocli.study import Study
+from bocli.trial import STATES, Trial
+from bocli.values import Value, rounded, to_text
+
+if TYPE_CHECKING:
+    from bocli.search.beliefs import Estimate
+
+NO_TRIALS = "There are no trials yet. Start with `bocli run` or `bocli suggest`."
+REASONS = {"defaults": "tries the defaults first", "start": "is exploring, as there is no signal for a model yet",
+           "queued": "was queued", "explore": "is exploring", "refine": "is refining the best region"}
+
+
+def pairs(values: Mapping[str, Value], exact: bool = False) -> str:
+    return " ".join(f"{name}={to_text(value) if exact else short(value)}" for name, value in values.items())
+
+
+def short(value: Value) -> str:
+    return rounded(value, 6) if isinstance(value, float) else to_text(value)
+
+
+def with_unit(config: Config, name: str, value: Value) -> str:
+    unit = config.space[name].unit if name in config.space else None
+    return f"{to_text(value)} {unit}" if unit else to_text(value)
+
+
+def heading(config: Config, name: str) -> str:
+    unit = config.space[name].unit if name in config.space else None
+    return f"{name} ({unit})" if unit else name
+
+
+def title(trial: Trial) -> str:
+    ids = trial.details.get("replicates")
+    return f"Trials {listing(ids)}, averaged" if ids else f"Trial {trial.id}"
+
+
+def goal(config: Config) -> str:
+    goals = ", ".join(f"{'minimise' if sign > 0 else 'maximise'} {name}" for name, sign in config.goals.items())
+    return goals + (f", with {' and '.join(config.objective.require)}" if config.requirements else "")
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    order = sorted(STATES, key=lambda state: state != "done")
+    return ", ".join(f"{counts[state]} {state}" for state in order if counts.get(state))
+
+
+def interval(estimate: "Estimate") -> str:
+    return f"{rounded(estimate.low, estimate.digits)} to {rounded(estimate.high, estimate.digits)}"
+
+
+def estimate(mean: float, low: float, high: float) -> str:
+    from bocli.search.beliefs import Estimate
+
+    belief = Estimate(mean, low, high)
+    return f"{rounded(mean, belief.digits)} (90%: {interval(belief)})"
+
+
+def reason(study: Study, trial: Trial) -> str:
+    """Why a trial was suggested, and what is expected of it."""
+    why = trial.details.get("why", "")
+    text = f"Trial {trial.id} {REASONS.get(why, f'comes from the {why} method')}"
+    if "retry_of" in trial.details:
+        return f"Trial {trial.id} repeats trial {trial.details['retry_of']}, which was interrupted."
+    if why in ("explore", "refine") and study.beliefs().has_model:
+        text += ": expect " + ", ".join(f"{name} {estimate(*belief)}" for name, belief in study.predict(trial.params).items())
+    return f"{text}."
+
+
+def recorded(study: Study, trial: Trial) -> str:
+    if trial.state != "done":
+        return f"Trial {trial.id} is recorded as {trial.state}."
+    text, front = f"Trial {trial.id}: {pairs(trial.metrics, exact=True)}.", study.front()
+    if not study.config.meets_requirements(trial.metrics):
+        return f"{text} It misses a requirement."
+    leads = any(trial.id in point.details.get("replicates", [point.id]) for point in front)
+    if len(study.config.goals) > 1:
+        return f"{text} It is {'on' if leads else 'behind'} the Pareto front."
+    if leads or not front:
+        return f"{text} This is the best so far." if leads else text
+    [metric] = study.config.goals
+    return f"{text} The best is {rounded(front[0].metrics[metric], 6)}, from trial {front[0].id}."
+
+
+def no_best(counts: Mapping[str, int]) -> str:
+    if counts.get("done"):
+        return "No result meets the requirements yet. Run more trials, or loosen objective.require."
+    return f"No trial has succeeded yet ({tally(counts)}). `bocli status` shows more." if tally(counts) else NO_TRIALS

@@ -1,0 +1,44 @@
+"""Where jobs run. `cluster` has the other kind."""
+
+import threading
+from collections.abc import Callable
+from typing import Protocol
+
+from bocli.run.job import Job, Outcome
+
+Report = Callable[[Outcome | BaseException], None]
+
+
+class Workers(Protocol):
+    def capacity(self) -> int: ...
+
+    def start(self, job: Job, report: Report) -> None:
+        """`report` is called once, from any thread."""
+
+    def cancel(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class LocalWorkers:
+    def __init__(self, count: int):
+        self._count = count
+        self._cancelled = threading.Event()
+
+    def capacity(self) -> int:
+        return self._count
+
+    def start(self, job: Job, report: Report) -> None:
+        def work() -> None:
+            try:
+                report(job.run(self._cancelled.is_set))
+            except BaseException as error:
+                report(error)
+
+        threading.Thread(target=work, daemon=True).start()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def close(self) -> None:
+        self.cancel()

@@ -1,0 +1,191 @@
+"""What the model believes, in the metrics' own units, whichever method does the searching."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from bocli.errors import BocliError
+from bocli.model.acquisition import normal_quantiles
+from bocli.model.arrays import Array, one_thread
+from bocli.model.fit import Fit
+from bocli.model.maximise import maximise
+from bocli.search.problem import Problem
+from bocli.search.scores import Scorer
+from bocli.search.surrogate import KEPT, Surrogate
+from bocli.trial import Trial
+from bocli.values import Params
+
+COVERAGE = 0.9
+FEWEST = 3  # Results, for a prediction.
+QUIET = 0.02  # Noise below this share of the results' spread cannot have made the best one lucky.
+
+
+class Estimate(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def digits(self) -> int:
+        """Enough to tell the ends apart."""
+        size, width = max(abs(self.low), abs(self.high)), self.high - self.low
+        return min(max(3, 2 + math.ceil(math.log10(size / width))), 12) if 0 < width < math.inf else 6
+
+
+class Beliefs:
+    def __init__(self, problem: Problem):
+        self._problem, self._results = problem, problem.results
+        self._surrogate = Surrogate(problem, honest=True)
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self._results.y) > 1 and not self._results.has_signal
+
+    @property
+    def has_model(self) -> bool:
+        return len(self._results.y) >= FEWEST and self._results.has_signal
+
+    def predict(self, params: Params) -> dict[str, Estimate]:
+        if not self.has_model:
+            raise BocliError(f"There is no signal yet: a prediction needs {FEWEST} results that are not all equal. "
+                             "Register more.")
+        row = self._problem.domain.encode([params])
+        if np.isnan(row).any():
+            raise BocliError("This point is too far outside the space for a prediction. Give one nearer to its ranges.")
+        measured = [name for name in self._problem.config.needed_metrics if np.isfinite(self._values(name)).sum() > 1]
+        return {name: self.estimates(name, row)[0] for name in measured}
+
+    @one_thread()
+    def estimates(self, metric: str, rows: Array, with_noise: bool = True) -> list[Estimate]:
+        model = self._model(metric)
+        mean, sd = model.gp.predict(rows)
+        return self._in_units(metric, model, mean, np.sqrt(sd**2 + with_noise * model.gp.noise))
+
+    @one_thread()
+    def held_out(self, metric: str) -> list[tuple[Trial, Estimate]]:
+        """What the model would have expected of each of its trials, from the others."""
+        model = self._model(metric)
+        trials = [self._results.trials[index] for index in self._known(metric)[:KEPT]]
+        return list(zip(trials, self._in_units(metric, model, *model.gp.leave_one_out())))
+
+    @one_thread()
+    def surprises(self, metric: str) -> Iterator[tuple[Trial, Estimate]]:
+        """The few strangest results, each with what a model that never saw it expects."""
+        y, order = self._values(metric), self._known(metric)
+        typed = [index for index in order[:KEPT] if "runner" not in self._results.trials[index].details]
+        if len(order) < 8 or not typed:
+            return iter(())
+        gp = self._model(metric).gp
+        mean, sd = gp.leave_one_out()
+        suspects = {int(np.nanargmin(y)), int(np.nanargmax(y)), int(order[np.abs((gp.z - mean) / sd).argmax()])}
+        found = []
+        for index in sorted(suspects):
+            model = self._surrogate.fit(order[order != index], y, self._surrogate.prior)
+            mean, sd = model.gp.predict(self._results.x[[index]])
+            [expected] = self._in_units(metric, model, mean, np.sqrt(sd**2 + model.gp.noise))
+            found.append((self._results.trials[index], expected))
+        return iter(found)
+
+    @one_thread()
+    def pick(self) -> Trial:
+        """The point whose true value is expected to be best, with that expectation. There must be an incumbent."""
+        [(metric, sign)] = self._problem.config.goals.items()
+        points = self._problem.ledger.ranking.points()[:KEPT]
+        rows = self._problem.domain.encode([point.params for point in points])
+        usable = np.flatnonzero(~np.isnan(rows).any(axis=1))
+        if not self.has_model or not len(usable):
+            return points[0]
+        beliefs = self.estimates(metric, rows[usable], with_noise=False)
+        is_noisy = self._model(metric).gp.noise > QUIET**2
+        best = min(range(len(usable)), key=lambda i: sign * beliefs[i].mean) if is_noisy else 0
+        point = points[usable[best]]
+        return point._replace(details={**point.details, "predicted": {metric: beliefs[best]._asdict()}})
+
+    @one_thread()
+    def expected_gain(self) -> float | None:
+        """The largest expected improvement, in the metric's units. None while too little is known to trust it."""
+        problem, surrogate = self._problem, self._surrogate
+        if len(self._results.y) < 10 + 2 * len(problem.domain) or not self.has_model:
+            return None
+        model, rng = surrogate.objective(), problem.rng
+        scorer = Scorer(surrogate, [model], with_pending=False)
+        if not len(scorer.incumbents) or not len(candidates := surrogate.candidates()):
+            return None
+        score = scorer.score("ei")
+        row = maximise(score, candidates, problem.moves, model.gp.x, rng)[:1]
+        return float(np.exp(score(row)[0]) * model.warp.slope(scorer.incumbents.min(axis=0))[0])
+
+    @one_thread()
+    def importance(self, metric: str) -> dict[str, float]:
+        """Each parameter's share of the total effects (Sobol's, by Jansen's estimator), largest first."""
+        domain, model, rng = self._problem.domain, self._model(metric), np.random.default_rng(0)
+        count = int(np.clip(3e7 / (model.gp.x.size * len(domain)), 8, 1000))
+        base, other = domain.sample(rng, count), domain.sample(rng, count)
+
+        def surface(rows: Array) -> Array:
+            # Within the results seen, or a wild guess in one corner would outweigh all else.
+            z = np.clip(model.gp.mean(rows), model.gp.z.min() - 1, model.gp.z.max())
+            return model.warp.inverse(z) / np.abs(model.warp.y).max(initial=1e-300)
+
+        before = surface(base)
+        effects = np.array([np.mean((surface(domain.snap(np.where(changed, other, base))) - before) ** 2)
+                            for changed in np.eye(len(domain), dtype=bool)])
+        shares = dict(zip(domain.space, (effects / (effects.sum() or 1)).tolist()))
+        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+    def effect(self, metric: str, params: Params, name: str) -> list[tuple[Params, Estimate]]:
+        """The metric as one parameter moves over its range, with the others at `params`."""
+        domain = self._problem.domain
+        column = domain.index[name]
+        steps = int(min(domain.counts[column], 40))
+        rows = np.repeat(np.nan_to_num(domain.encode([params]), nan=0.5), steps, axis=0)
+        rows[:, column] = np.arange(steps) if domain.unordered[column] else np.linspace(0, 1, steps)
+        rows = domain.snap(rows)
+        return list(zip((domain.decode(row, 4) for row in rows), self.estimates(metric, rows, with_noise=False)))
+
+    @one_thread()
+    def pressed_bound(self, params: Params, name: str, metric: str) -> str | None:
+        """"low" or "high", if the point is at that bound and the model is sure that it gets better towards it."""
+        domain, gp = self._problem.domain, self._model(metric).gp
+        [row], column = domain.encode([params]), domain.index[name]
+        if np.isnan(row).any() or abs(abs(row[column] - 0.5) - 0.5) > 0.005:
+            return None
+        inward = max(0.1, 1 / (domain.counts[column] - 1)) * np.sign(0.5 - row[column])
+        rows = row + inward * np.outer([0, 0.2, 1], np.eye(len(row))[column])
+        mean, covariance = gp.mean(rows), gp.covariance_with(rows)(rows)
+        rises = mean[1:] - mean[0]
+        sds = np.sqrt(np.maximum(covariance.diagonal()[1:] + covariance[0, 0] - 2 * covariance[0, 1:], 0))
+        # A bowl whose bottom lies on the bound is flat there, and gives no reason to go on.
+        sloping = rises[1] > 2 * sds[1] and rises[0] > 0.1 * rises[1]
+        return ("low" if inward > 0 else "high") if sloping else None
+
+    def _values(self, metric: str) -> Array:
+        """As losses, for an objective."""
+        goals = list(self._problem.config.goals)
+        if metric in goals:
+            return self._results.y[:, goals.index(metric)]
+        return np.array([trial.metrics.get(metric, math.nan) for trial in self._results.trials])
+
+    def _known(self, metric: str) -> np.ndarray:
+        order = self._surrogate.order
+        return order[np.isfinite(self._values(metric)[order])]
+
+    def _model(self, metric: str) -> Fit:
+        problem, surrogate = self._problem, self._surrogate
+        if metric in problem.config.goals:
+            return surrogate.objective(list(problem.config.goals).index(metric))
+        return problem.cached(("metric", metric), problem.ledger.revision,
+                              lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior))
+
+    def _in_units(self, metric: str, model: Fit, mean: Array, sd: Array) -> list[Estimate]:
+        # Settings fitted to few results are too sure of themselves, so the interval is Student's.
+        n, d = model.gp.x.shape
+        reach = stdtrit(max(3, n - d), 0.5 + COVERAGE / 2)
+        sign = self._problem.config.goals.get(metric, 1)
+        means = (model.warp.inverse(mean[:, None] + sd[:, None] * normal_quantiles(32)) / 32).sum(axis=1)
+        ends = np.sort(sign * model.warp.inverse(mean[:, None] + sd[:, None] * [-reach, reach]), axis=1)
+        return [Estimate(min(max(centre, low), high), low, high)
+                for centre, (low, high) in zip((sign * means).tolist(), ends.tolist())]

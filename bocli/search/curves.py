@@ -1,0 +1,28 @@
+"""What a pruned trial would have reached, so that a model can learn from it."""
+
+import numpy as np
+
+from bocli.model.arrays import Array
+from bocli.trial import Trial, best_by
+
+NEIGHBOURS = 3
+MAX_FINISHERS = 100
+
+
+def extrapolate(trials: list[Trial], losses: Array, sign: int) -> Array:
+    """A pruned trial goes on to gain what the finishers nearest to it at that step gained, but never wins."""
+    finished = [index for index, t in enumerate(trials) if t.state == "done" and t.details.get("curve")][-MAX_FINISHERS:]
+    if not finished:
+        return losses
+    finals, estimates = losses[finished], losses.copy()
+    floor = np.sort(finals)[:NEIGHBOURS].max()
+    by_step: dict[float, Array] = {}
+    for index, trial in enumerate(trials):
+        if trial.state == "pruned" and (curve := trial.details.get("curve")):
+            step = curve[-1][0]
+            if step not in by_step:
+                by_step[step] = np.array([best_by(trials[i].details["curve"], step, sign) for i in finished])
+            reached = best_by(curve, step, sign)
+            nearest = np.abs(by_step[step] - reached).argsort(kind="stable")[:NEIGHBOURS]
+            estimates[index] = max(reached + np.median((finals - by_step[step])[nearest]), floor)
+    return estimates

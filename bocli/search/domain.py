@@ -1,0 +1,167 @@
+"""The space as arrays: a row is a point, and a column is a parameter.
+
+An ordered parameter runs from 0 to 1 along its own scale. An unordered one holds the index of its choice. An absent
+parameter sits at 0.5, or at the index -1.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bocli.model.arrays import Array, Mask
+from bocli.space import ABSENT, Choice, Parameter, Range, Space, tagged
+from bocli.values import Params, Value, is_number
+
+FARTHEST = 10  # In ranges. A measurement farther out than this says nothing about the space.
+ALL_DIGITS = 14
+
+
+class Domain:
+    def __init__(self, space: Space, fixed: Params):
+        self.space, self.fixed = space, fixed
+        self.parameters = list(space.values())
+        self.index = {name: column for column, name in enumerate(space)}
+        self.unordered: Mask = np.array([isinstance(p, Choice) and not p.ordered for p in self.parameters])
+        self.counts: Array = np.array([p.count for p in self.parameters], dtype=float)
+        self.free: Mask = np.array([name not in fixed for name in space]) & (self.counts > 1)
+        self.real: Mask = np.isinf(self.counts)
+        # From 0 for a real number, or 40 levels and more, to 1 for 10 levels or fewer.
+        self.coarseness: Array = np.clip(np.log(40 / np.minimum(self.counts, 40)) / np.log(4), 0, 1)
+        self.absent: Array = np.where(self.unordered, -1.0, 0.5)
+        self._log = np.array([isinstance(p, Range) and p.log for p in self.parameters])
+        self._first, self._last, self._step = np.array([_grid(p) for p in self.parameters], dtype=float).T
+        self._origin = self._warp(self._first)
+        span = self._warp(self._last) - self._origin
+        self._span = np.where(self.unordered | (span == 0), 1.0, span)
+        self._held = np.array([self._encode(p, [fixed.get(p.name, ABSENT if free else p.level(0))])[0]
+                               for p, free in zip(self.parameters, self.free)])
+
+    def __len__(self) -> int:
+        return len(self.parameters)
+
+    def encode(self, points: Sequence[Mapping[str, Value]]) -> Array:
+        """A value that no longer means anything in this space becomes NaN."""
+        columns = [self._encode(p, [point.get(p.name, ABSENT) for point in points]) for p in self.parameters]
+        return np.stack(columns, axis=1)
+
+    def decode(self, row: Array, digits: int = ALL_DIGITS) -> Params:
+        """A real number is rounded to about `digits` digits of its range."""
+        params: Params = {}
+        for parameter, number, place in zip(self.parameters, self.numbers(row), self.decimals(row, digits)):
+            if parameter.name in self.fixed:
+                params[parameter.name] = self.fixed[parameter.name]
+            elif isinstance(parameter, Range) and parameter.step is None:
+                value = float(f"{round(float(number), int(place)):.15g}") + 0.0
+                params[parameter.name] = min(max(value, parameter.low), parameter.high)
+            else:
+                first, _, step = _grid(parameter)
+                params[parameter.name] = parameter.level(min(max(round((number - first) / step), 0), int(parameter.count) - 1))
+        return self.space.active(params)
+
+    def rounded(self, row: Array, options: np.ndarray) -> Array:
+        """The row as `decode` would round it, for each number of digits."""
+        with np.errstate(all="ignore"):
+            scales = 10 ** self.decimals(row, options[:, None])
+            rows = np.clip(self.from_numbers(np.round(self.numbers(row) * scales) / scales), 0, 1)
+        return np.where(self.real & self.free & np.isfinite(rows) & (row != self.absent), rows, row)
+
+    def decimals(self, rows: Array, digits: int | np.ndarray) -> Array:
+        width = np.where(self._log, self.numbers(rows) * np.minimum(self._span, 1), self._span)
+        return digits - np.round(np.log10(width))
+
+    def snap(self, rows: Array, columns: Mask | None = None) -> Array:
+        """The nearest points of the space. Only `columns` are moved onto their steps, if given."""
+        rows = np.clip(rows, 0, np.where(self.unordered, self.counts - 1, 1))
+        stepped = ~self.real if columns is None else ~self.real & columns
+        if stepped.any():
+            steps = np.clip(np.round((self.numbers(rows) - self._first) / self._step), 0, self.counts - 1)
+            rows = np.where(stepped, self.from_numbers(self._first + steps * self._step), rows)
+        if not self.free.all():
+            rows = np.where(self.free, rows, self._held)
+        return np.where(self.present(rows), rows, self.absent) if self.is_conditional else rows
+
+    def spread(self, quantiles: Array) -> Array:
+        """Points from uniform numbers, such that the ends of a grid are as likely as its middle."""
+        half = np.where(self.real | self._log, 0, 0.5 / np.maximum(self.counts - 1, 1))
+        levels = np.floor(quantiles * np.where(self.unordered, self.counts, 0))
+        return self.snap(np.where(self.unordered, levels, quantiles * (1 + 2 * half) - half))
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        return self.spread(rng.random((count, len(self))))
+
+    @property
+    def is_conditional(self) -> bool:
+        return any(parameter.when for parameter in self.parameters)
+
+    def present(self, rows: Array) -> Mask:
+        present = np.ones(rows.shape, dtype=bool)
+        for parameter in self.space.parents_first:
+            for name, allowed in parameter.when.items():
+                parent = self.index[name]
+                matches = np.abs(rows[:, parent, None] - self._encode(self.space[name], allowed)) < 1e-12
+                present[:, self.index[parameter.name]] &= present[:, parent] & matches.any(axis=1)
+        return present
+
+    def numbers(self, rows: Array) -> Array:
+        """In the parameters' own units; for choices, positions in the list."""
+        warped = self._origin + rows * self._span
+        return np.exp(warped, out=warped, where=self._log)
+
+    def from_numbers(self, numbers: Array) -> Array:
+        return (self._warp(numbers) - self._origin) / self._span
+
+    def columns(self, rows: Array, names: set[str], like: Array | None = None) -> dict[str, Any]:
+        """Values by name, as a condition takes them. Nudged copies of `like` keep the parameters that it has."""
+        numbers = self.numbers(rows)
+        present = self.present(rows) if like is None else np.tile(self.present(like), (len(rows) // len(like), 1))
+        columns: dict[str, Any] = {}
+        for name in names:
+            parameter, column = self.space[name], self.index[name]
+            values: Any = numbers[:, column]
+            if isinstance(parameter, Choice) and not parameter.ordered:
+                columns[name] = np.array([*parameter.levels, ABSENT], dtype=object)[values.astype(int)]
+                continue
+            if name in self.fixed:
+                values = self.fixed[name]
+            elif isinstance(parameter, Choice):
+                values = np.interp(values, np.arange(parameter.count), parameter.levels)
+            columns[name] = np.where(present[:, column], values, np.nan)
+        return columns
+
+    def _warp(self, numbers: Array) -> Array:
+        return np.log(numbers, out=np.array(numbers, dtype=float), where=self._log)
+
+    def _encode(self, parameter: Parameter, values: Sequence[Any]) -> Array:
+        column = self.index[parameter.name]
+        if isinstance(parameter, Choice) and not parameter.ordered:
+            # A choice that has been removed is still a level, and so its trials tell of the other parameters.
+            positions = parameter.positions | {tagged(ABSENT): -1}
+            return np.array([positions.setdefault(tagged(value), len(positions)) for value in values], dtype=float)
+        numbers = np.array([value if is_number(value) else math.nan for value in values], dtype=float)
+        with np.errstate(all="ignore"):
+            if isinstance(parameter, Choice):
+                numbers = _position(numbers, parameter.levels)
+            units = ((np.log(numbers) if self._log[column] else numbers) - self._origin[column]) / self._span[column]
+        units[~(np.abs(units) <= FARTHEST)] = math.nan
+        units[np.array([value is ABSENT for value in values], dtype=bool)] = 0.5
+        return units
+
+
+def _grid(parameter: Parameter) -> tuple[float, float, float]:
+    """The first value, the last, and the step."""
+    if not isinstance(parameter, Range):
+        return 0, parameter.count - 1, 1
+    if parameter.step is None:
+        return parameter.low, parameter.high, 1
+    return parameter.low, parameter.level(int(parameter.count) - 1), parameter.step
+
+
+def _position(numbers: Array, levels: list[float]) -> Array:
+    """Where numbers fall on a ladder of choices, which goes on beyond its ends."""
+    if len(levels) == 1:
+        return numbers - levels[0]
+    below = np.minimum(numbers - levels[0], 0) / (levels[1] - levels[0])
+    above = np.maximum(numbers - levels[-1], 0) / (levels[-1] - levels[-2])
+    return np.interp(numbers, levels, np.arange(len(levels))) + below + above

@@ -1,0 +1,124 @@
+"""What a search method sees: the trials as arrays, and a way to turn rows back into new points."""
+
+import itertools
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from bocli.config import Config
+from bocli.model.arrays import Array, Mask
+from bocli.model.maximise import Moves
+from bocli.search.domain import ALL_DIGITS, Domain
+from bocli.search.region import Region
+from bocli.store.ledger import Ledger
+from bocli.trial import CRASHED, Trial
+from bocli.values import Params
+
+T = TypeVar("T")
+DIGITS = 4  # Of a range, where a method has no reason for another precision.
+
+
+class Proposal(NamedTuple):
+    params: Params
+    why: str
+    details: Mapping[str, Any] = MappingProxyType({})  # What the method wants back with the trial.
+
+
+class Results(NamedTuple):
+    trials: list[Trial]
+    x: Array  # (trial, parameter)
+    y: Array  # (trial, objective), to be minimised
+    excess: Array  # (trial, requirement): at most 0 where it is met, and NaN where it was not measured
+    crashed: Array  # (failed trial, parameter)
+
+    @property
+    def feasible(self) -> Mask:
+        return (self.excess <= 0).all(axis=1)
+
+    @property
+    def has_signal(self) -> bool:
+        return bool((self.y != self.y[:1]).any() or (not self.feasible.any() and (self.excess < self.excess[:1]).any()))
+
+
+@dataclass
+class Problem:
+    config: Config
+    ledger: Ledger
+    seed: int
+    fixed: Params
+    memo: dict[Any, Any]
+
+    def cached(self, slot: Hashable, key: Any, compute: Callable[[], T]) -> T:
+        """Keeps one value a slot. `key` must cover all that it depends on, or a resumed run would differ."""
+        if slot not in self.memo or self.memo[slot][0] != key:
+            self.memo[slot] = key, compute()
+        return self.memo[slot][1]
+
+    @cached_property
+    def region(self) -> Region:
+        return self.cached("region", repr(self.fixed),
+                           lambda: Region(Domain(self.config.space, self.fixed), self.config.constraints))
+
+    @property
+    def domain(self) -> Domain:
+        return self.region.domain
+
+    @property
+    def moves(self) -> Moves:
+        return Moves(self.domain.counts, self.domain.unordered, self.domain.free, self.region.admit)
+
+    @property
+    def step(self) -> int:
+        """The number of trials before this one. Withdrawn trials do not count, so a retry changes nothing."""
+        return self.ledger.spent
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.step])
+
+    @cached_property
+    def results(self) -> Results:
+        return self.cached("results", self.ledger.revision, self._read_results)
+
+    @cached_property
+    def pending(self) -> Array:
+        return self._encode(list(self.ledger.open.values()))[1]
+
+    def is_new(self, params: Params) -> bool:
+        return not self.ledger.taken.get(self.config.space.key(params))
+
+    def first_new(self, rows: Iterable[Array], why: str, digits: int = DIGITS) -> Proposal | None:
+        """The first of the rows that gives an allowed point that no trial has."""
+        for row in rows:
+            for precision in (digits, min(digits + 3, ALL_DIGITS)) if self.domain.real.any() else (digits,):
+                if (params := self.region.decode(row, precision)) is not None and self.is_new(params):
+                    return Proposal(params, why)
+        return None
+
+    def _encode(self, trials: list[Trial]) -> tuple[list[Trial], Array]:
+        """Those that still mean something in the space."""
+        x = self.domain.encode([trial.params for trial in trials])
+        usable = ~np.isnan(x).any(axis=1)
+        return list(itertools.compress(trials, usable)), x[usable]
+
+    def _read_results(self) -> Results:
+        config = self.config
+        scored = [t for t in self.ledger.having("done", "pruned") if config.goals.keys() <= t.metrics.keys()]
+        trials, x = self._encode(scored)
+        y = np.array([config.losses(trial.metrics) for trial in trials]).reshape(len(trials), len(config.goals))
+        if self.ledger.counts["pruned"]:
+            from bocli.search.curves import extrapolate
+
+            y[:, 0] = extrapolate(trials, y[:, 0], next(iter(config.goals.values())))
+        excess = np.empty((len(trials), len(config.requirements)))
+        for column, rule in enumerate(config.requirements):
+            values = {name: np.array([t.metrics.get(name, math.nan) for t in trials]) for name in rule.names}
+            with np.errstate(all="ignore"):
+                measured = rule.excess(values, np)
+            excess[:, column] = np.where(np.isfinite(measured), measured, math.nan)
+        return Results(trials, x, y, excess, self._encode(self.ledger.having(*CRASHED))[1])

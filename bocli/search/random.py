@@ -1,0 +1,17 @@
+"""Independent uniform draws."""
+
+from bocli.search.problem import Problem, Proposal
+
+DRAWS = (1, 100, 3000)  # More are drawn only if the fewer held no new, allowed point.
+
+
+def propose(problem: Problem) -> Proposal | None:
+    region = problem.region
+    for count in DRAWS[bool(region.rules):]:
+        rows = problem.domain.sample(problem.rng, count)
+        moved, inside = region.move(rows)
+        # Moved points gather on the region's edge, so those that were inside from the start come first.
+        order = (moved != rows).any(axis=1)[inside].argsort(kind="stable")
+        if proposal := problem.first_new(moved[inside][order], "random"):
+            return proposal
+    return None

@@ -1,0 +1,54 @@
+"""Rebuilds the state of a method that has one, by showing it its own trials in the order in which they finished."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from bocli.model.arrays import Array
+from bocli.model.pareto import standing
+from bocli.search.problem import Problem
+from bocli.trial import CRASHED, Trial
+
+
+class Finished(NamedTuple):
+    trial: Trial
+    x: Array
+    y: Array  # Infinite after a crash, as is the excess.
+    excess: Array
+
+
+class State(Protocol):
+    def take(self, finished: Finished) -> None: ...
+
+
+S = TypeVar("S", bound=State)
+
+
+def replay(problem: Problem, method: str, start: Array, initial: Callable[[], S]) -> S:
+    """Goes on from the state of the last call, if no earlier result has changed since."""
+    ledger, results = problem.ledger, problem.results
+    state, shown = problem.cached(method, (ledger, ledger.corrections, problem.seed, start.tobytes()),
+                                  lambda: (initial(), set[int]()))
+    fresh = [id for id in ledger.finish_order if id not in shown]
+    places = {trial.id: index for index, trial in enumerate(results.trials)} if fresh else {}
+    for trial in map(ledger.trials.__getitem__, fresh):
+        shown.add(trial.id)
+        if trial.details.get("why") != method:
+            continue
+        if trial.state == "done" and (place := places.get(trial.id)) is not None:
+            state.take(Finished(trial, results.x[place], results.y[place], results.excess[place]))
+        elif trial.state in (*CRASHED, "pruned") and not np.isnan(x := problem.domain.encode([trial.params])[0]).any():
+            state.take(Finished(trial, x, np.array([math.inf]), np.full(results.excess.shape[1], math.inf)))
+    return state
+
+
+def starting_point(problem: Problem, method: str) -> Array:
+    """The best result from before the method's first trial, or else the centre."""
+    results = problem.results
+    first = next((t.id for t in problem.ledger.trials.values() if t.details.get("why") == method), math.inf)
+    earlier = [index for index, trial in enumerate(results.trials) if trial.id < first]
+    if not earlier:
+        return np.full(len(problem.domain), 0.5)
+    return np.clip(results.x[earlier[standing(results.y[earlier], results.excess[earlier])[0]]], 0, 1)

@@ -1,0 +1,225 @@
+"""The parameters and the values that they can take. `search.domain` is their form as arrays."""
+
+import math
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from bocli.errors import hint
+from bocli.values import Params, Value, is_number, quoted, to_number, to_text, to_value
+
+ABSENT: Any = ...  # None is a value that a choice can take.
+
+
+def variable_name(kind: str, name: str) -> str:
+    """A shell takes only ASCII in a name, so other letters go by their code: α becomes U391."""
+    ascii_name = re.sub(r"[^\x00-\x7f]", lambda match: f"U{ord(match[0]):X}", name.upper())
+    return f"BOCLI_{kind}_{re.sub(r'[.-]', '_', ascii_name)}"
+
+
+def tagged(value: Value) -> Hashable:
+    """Keeps 1, 1.0 and true apart, which Python takes for equal."""
+    return type(value), value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter:
+    name: str
+    label: str | None = None
+    unit: str | None = None
+    flag: str | None = None
+    default: Value = ABSENT
+    previously: Value = ABSENT  # Its value in the trials from before it was declared.
+    when: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+
+    @property
+    def variable(self) -> str:
+        return variable_name("PARAM", self.name)
+
+    @property
+    def count(self) -> float:
+        """How many values it can take; infinite for a real number."""
+        raise NotImplementedError
+
+    def level(self, index: int) -> Value:
+        raise NotImplementedError
+
+    def read(self, given: Any) -> Value:
+        """The value that a user means, which may be out of range. Raises ValueError."""
+        raise NotImplementedError
+
+    def allows(self, value: Value) -> bool:
+        raise NotImplementedError
+
+    def is_active(self, params: Mapping[str, Value]) -> bool:
+        return all(parent in params and tagged(params[parent]) in map(tagged, allowed)
+                   for parent, allowed in self.when.items())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Range(Parameter):
+    low: float
+    high: float
+    log: bool = False
+    step: float | None = None
+    integer: bool = False
+
+    @cached_property
+    def count(self) -> float:
+        if self.step is None:
+            return 1 if self.low == self.high else math.inf
+        return int(self._steps_to(self.high)) + 1
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.step is not None and self.step % 1 == 0 and self.low % 1 == 0
+
+    def _steps_to(self, value: float) -> Decimal:
+        # In decimal, where 0.3 is exactly three steps of 0.1.
+        return (Decimal(repr(value)) - Decimal(repr(self.low))) / Decimal(repr(self.step))
+
+    def level(self, index: int) -> int | float:
+        value = Decimal(repr(self.low)) + index * Decimal(repr(self.step or 0))
+        return int(value) if self.is_whole else float(value)
+
+    def read(self, given: Any) -> Value:
+        number = to_number(given)
+        if self.integer and number % 1:
+            raise ValueError(f"{quoted(given)} is not a whole number. Round it, or remove `type: int`.")
+        return int(number) if self.is_whole and number % 1 == 0 else float(number)
+
+    def allows(self, value: Any) -> bool:
+        if not is_number(value) or not self.low <= value <= self.high:
+            return False
+        return self.step is None or self.level(round(self._steps_to(value))) == value
+
+    def __str__(self) -> str:
+        step = f" in steps of {to_text(self.step)}" if self.step and not (self.integer and self.step == 1) else ""
+        return f"{'whole numbers ' * self.integer}{self.low:.12g} to {self.high:.12g}{step}{', log scale' * self.log}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice(Parameter):
+    choices: Sequence[Value]
+
+    @property
+    def count(self) -> int:
+        return len(self.choices)
+
+    @cached_property
+    def ordered(self) -> bool:
+        return all(map(is_number, self.choices)) and len(set(self.choices)) == len(self.choices)
+
+    @cached_property
+    def levels(self) -> list[Any]:
+        choices: list[Any] = list(self.choices)
+        return sorted(choices) if self.ordered else choices
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        return {tagged(value): index for index, value in enumerate(self.levels)}
+
+    def level(self, index: int) -> Value:
+        return self.levels[index]
+
+    def read(self, given: Any) -> Value:
+        if self.ordered:
+            number = to_number(given)
+            return self.levels[self.levels.index(number)] if number in self.levels else number
+        if not isinstance(given, list | dict) and self.allows(given):
+            return given
+        text = given.strip() if isinstance(given, str) else str(given)
+        for matches in (
+            [value for value in self.levels if to_text(value) == text or f'"{value}"' == text],
+            [value for value in self.levels if to_text(value).strip().casefold() == text.casefold()],
+            [value for value in self.levels if is_number(value) and value == to_value(text)],
+        ):
+            if len(matches) == 1:
+                return matches[0]
+        raise ValueError(f"{quoted(given)} is not one of its choices. {hint(text, map(to_text, self.levels))}")
+
+    def allows(self, value: Value) -> bool:
+        return value in self.levels and is_number(value) if self.ordered else tagged(value) in self.positions
+
+    def __str__(self) -> str:
+        return "one of " + ", ".join(map(to_text, self.levels))
+
+
+class Space(dict[str, Parameter]):
+    """Parameters by name, in the config's order. Conditions must not form a cycle."""
+
+    @cached_property
+    def parents_first(self) -> list[Parameter]:
+        depth: dict[str, int] = {}
+
+        def depth_of(name: str) -> int:
+            if name not in depth:
+                depth[name] = 1 + max(map(depth_of, self[name].when), default=0)
+            return depth[name]
+
+        return [self[name] for name in sorted(self, key=depth_of)]
+
+    @cached_property
+    def _unordered(self) -> list[str]:
+        return [name for name, parameter in self.items() if isinstance(parameter, Choice) and not parameter.ordered]
+
+    @cached_property
+    def _previously(self) -> list[Parameter]:
+        return [parameter for parameter in self.parents_first if parameter.previously is not ABSENT]
+
+    def key(self, params: Mapping[str, Value]) -> Hashable:
+        """Equal for two trials at the same point."""
+        return (*[params.get(name, ABSENT) for name in self], *[type(params.get(name)) for name in self._unordered])
+
+    def active(self, params: Mapping[str, Value]) -> Params:
+        """Those of `params` whose conditions hold."""
+        kept: Params = {}
+        for parameter in self.parents_first:
+            if parameter.name in params and parameter.is_active(kept):
+                kept[parameter.name] = params[parameter.name]
+        return {name: kept[name] for name in self if name in kept}
+
+    def missing(self, params: Mapping[str, Value]) -> list[str]:
+        return [name for name, parameter in self.items() if name not in params and parameter.is_active(params)]
+
+    def backfilled(self, params: Params) -> Params:
+        """An old trial's parameters, with those declared since at their `previously`."""
+        for parameter in self._previously:
+            if parameter.name not in params and parameter.is_active(params):
+                params = params | {parameter.name: parameter.previously}
+        return params
+
+    def walk(self, levels: Mapping[str, "Levels"]) -> Iterator[Params]:
+        """Every combination of the levels once, lazily; the last parameter changes fastest."""
+        order = self.parents_first
+        point: Params = {}
+        remaining: list[Iterator[Value]] = []
+        while True:
+            if len(remaining) == len(order):
+                yield {name: point[name] for name in self if name in point}
+            else:
+                parameter = order[len(remaining)]
+                remaining.append(iter(levels[parameter.name] if parameter.is_active(point) else [ABSENT]))
+            while remaining and (value := next(remaining[-1], StopIteration)) is StopIteration:
+                remaining.pop()
+                point.pop(order[len(remaining)].name, None)
+            if not remaining:
+                return
+            if value is not ABSENT:
+                point[order[len(remaining) - 1].name] = value  # type: ignore[assignment]
+
+
+Levels = Iterable[Value]
+
+
+@dataclass(frozen=True)
+class AllLevels:
+    """A discrete parameter's values, never held in memory."""
+
+    parameter: Parameter
+
+    def __iter__(self) -> Iterator[Value]:
+        return map(self.parameter.level, range(int(self.parameter.count)))

@@ -1,0 +1,93 @@
+"""A ledger that follows a journal, and changes only in transactions."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from bocli.config import Config
+from bocli.errors import BocliError
+from bocli.store.definition import changes, define, mismatch
+from bocli.store.journal import Event, Journal
+from bocli.store.ledger import FORMAT, Ledger, NewerFormat
+
+
+class History:
+    def __init__(self, config: Config, remark: Callable[[str], None]):
+        self._config, self._remark = config, remark
+        self._journal = Journal(config.history, remark) if config.history else None
+        self._in_memory: list[Event] = []
+        self._unsaved: list[Event] | None = None  # A list only during a transaction.
+        self._drawn_seed = int.from_bytes(os.urandom(4)) >> 1
+        self._compared: Event | None = None
+        self._ledger = Ledger(config)
+
+    def current(self, mixing: bool = True) -> Ledger:
+        """With what other processes have written. `mixing` is for callers that set old results beside the config."""
+        if self._journal and self._unsaved is None:
+            self._catch_up(self._journal)
+        ledger = self._ledger
+        if mixing and ledger.definition and ledger.definition is not self._compared:
+            if fault := mismatch(ledger, self._config):
+                raise BocliError(fault)
+            self._compared = ledger.definition
+            for change in changes(ledger, self._config):
+                self._remark(f"The config has changed: {change}.")
+        return ledger
+
+    @property
+    def seed(self) -> int:
+        seed = self._config.seed
+        return self._ledger.definition.get("seed", self._drawn_seed) if seed is None else seed
+
+    @contextmanager
+    def transaction(self, keep: bool = True) -> Iterator[Ledger]:
+        """All that is recorded inside is saved together, or not at all. Inner transactions join the outer one."""
+        if self._unsaved is not None:
+            yield self._ledger
+            return
+        with self._journal.locked() if self._journal and keep else nullcontext():
+            ledger = self.current()
+            events = self._unsaved = []
+            try:
+                yield ledger
+                if keep and events:
+                    (self._journal.append if self._journal else self._in_memory.extend)(events)
+                    events.clear()
+            finally:
+                self._unsaved = None
+                if events:
+                    self._start_over()
+
+    def record(self, kind: str, **fields: Any) -> None:
+        assert self._unsaved is not None, "events are recorded in a transaction"
+        if kind != "study" and not self._unsaved:
+            definition = {"format": FORMAT, "seed": self.seed, **define(self._config)}
+            if any(self._ledger.definition.get(key) != value for key, value in definition.items()):
+                self.record("study", **definition)
+                self._compared = self._ledger.definition
+        event = {"event": kind, **fields, "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+        self._unsaved.append(event)
+        self._ledger.apply(event)
+
+    def _start_over(self) -> None:
+        self._ledger = Ledger(self._config)
+        if self._journal:
+            self._journal.rewind()
+        for event in self._in_memory:
+            self._ledger.apply(event)
+
+    def _catch_up(self, journal: Journal) -> None:
+        if journal.was_replaced():
+            self._start_over()
+        for number, event in journal.read():
+            try:
+                self._ledger.apply(event)
+            except ValueError as error:
+                self._start_over()
+                raise journal.damage(number, str(error)) from None
+            except NewerFormat as error:
+                self._start_over()
+                raise BocliError(f"{journal.path}:{number}: this history has format {error}, and this bocli reads up "
+                                 f"to {FORMAT}. The file is unchanged. Upgrade bocli to a newer version.") from None

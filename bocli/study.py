@@ -1,0 +1,191 @@
+"""The Python API. The command line is a thin layer over it."""
+
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bocli import entry
+from bocli.config import Config, build_config, read_document
+from bocli.config.document import Document
+from bocli.entry import Result
+from bocli.errors import BocliError, Exhausted, counted, hint
+from bocli.store.history import History
+from bocli.store.ledger import Ledger
+from bocli.trial import FINISHED, Trial
+from bocli.values import Params, quoted
+
+if TYPE_CHECKING:
+    from bocli.search.beliefs import Beliefs, Estimate
+
+MAX_BATCH = 10_000
+
+Given = Mapping[str, Any]
+
+
+class Study:
+    """A search, in memory or kept in a history file that several processes can share.
+
+    `remark` is called with each thing that a user should know and that is no error.
+    """
+
+    def __init__(self, config: Given | Config, remark: Callable[[str], None] = lambda text: None):
+        self.config = config if isinstance(config, Config) else build_config(Document(config))
+        self.remark = remark
+        self.history = History(self.config, remark)
+        self._memo: dict[Any, Any] = {}  # Work that depends on the history alone, kept between suggestions.
+
+    @classmethod
+    def load(cls, path: str | Path = "bocli.yaml", *, history: str | Path | None = None, seed: int | None = None,
+             remark: Callable[[str], None] = lambda text: None) -> "Study":
+        return cls(build_config(read_document(Path(path))).overridden(history, seed), remark)
+
+    # Asking
+
+    def suggest(self, *, fix: Given | None = None, dry_run: bool = False) -> Trial:
+        return self.suggest_batch(1, fix=fix, dry_run=dry_run)[0]
+
+    def suggest_batch(self, count: int, *, fix: Given | None = None, share: Collection[str] = (),
+                      dry_run: bool = False, runner: str | None = None) -> list[Trial]:
+        """Records new pending trials; fewer than `count` if the space runs out. Raises Exhausted if there are none.
+
+        `fix` sets some parameters, and those in `share` get one value for the whole batch.
+        """
+        if not 1 <= count <= MAX_BATCH:
+            raise BocliError(f"A batch cannot hold {count} trials. Ask for 1 to {MAX_BATCH:,}.")
+        for name in share:
+            if name not in self.config.space:
+                raise BocliError(f"'{name}' is not a parameter. {hint(name, self.config.space)}")
+        fixed = entry.read_values(self.config, fix or {})
+        batch: list[Trial] = []
+        with self.history.transaction(keep=not dry_run) as ledger:
+            for _ in range(count):
+                try:
+                    fields = self._next_point(ledger, fixed)
+                except Exhausted:
+                    if not batch:
+                        raise
+                    self.remark(f"Only {counted(len(batch), 'point')} remained: the space is exhausted.")
+                    break
+                batch.append(self._record("suggested", **fields, **({"runner": runner} if runner else {})))
+                fixed = {name: batch[-1].params[name] for name in share if name in batch[-1].params} | fixed
+        return batch
+
+    def _next_point(self, ledger: Ledger, fixed: Params) -> dict[str, Any]:
+        def fits(trial: Trial) -> bool:
+            return all(trial.params.get(name, value) == value for name, value in fixed.items())
+
+        space = self.config.space
+        for trial in ledger.open.values():
+            if trial.state == "queued" and fits(trial) and not space.missing(trial.params):
+                return {"id": trial.id, "params": space.active(trial.params), "why": "queued"}
+        for trial in ledger.to_retry.values():
+            unchanged = not space.missing(trial.params) and trial.params == space.active(trial.params)
+            allowed = trial.details.get("why") == "queued" or not any(entry.strays(self.config, trial.params))
+            if fits(trial) and unchanged and allowed:
+                origin = {key: trial.details[key] for key in ("why", "model", "pair") if key in trial.details}
+                return {"id": ledger.next_id, "params": trial.params, **origin, "retry_of": trial.id}
+        from bocli.search import Problem, propose
+
+        proposal = propose(Problem(self.config, ledger, self.history.seed, fixed, self._memo))
+        return {"id": ledger.next_id, "params": proposal.params, "why": proposal.why, **proposal.details}
+
+    def probe(self, params: Given, *, note: str | None = None) -> Trial:
+        """Queues a point, which the next suggestion takes first."""
+        with self.history.transaction() as ledger:
+            return self._record("queued", id=ledger.next_id, params=self._point(params), **_noted(note))
+
+    # Telling
+
+    def register(self, id: int | None, result: Result, *, params: Given | None = None, note: str | None = None,
+                 **details: Any) -> Trial:
+        """Records a number, or metrics by name. `params` are the values really used; with no id, the whole point."""
+        return self.finish(id, "done", result, params=params, note=note, **details)
+
+    def fail(self, id: int | None, *, params: Given | None = None, note: str | None = None, **details: Any) -> Trial:
+        return self.finish(id, "failed", {}, params=params, note=note, **details)
+
+    def finish(self, id: int | None, state: str, result: Result, *, params: Given | None = None,
+               note: str | None = None, **details: Any) -> Trial:
+        with self.history.transaction() as ledger:
+            old = None if id is None else self._trial(ledger, id)
+            if old and old.state in (*FINISHED, "discarded"):
+                raise BocliError(f"Trial {id} is already {old.state}. Correct it with `bocli amend {id} NAME=VALUE`, "
+                                 "or register its parameters without an id to add a replicate.")
+            metrics = entry.read_metrics(self.config, result, whole=state == "done")
+            return self._record("result", id=old.id if old else ledger.next_id, state=state,
+                                params=self._point(params or {}, old), metrics=metrics, **_noted(note), **details)
+
+    def amend(self, id: int, changes: Given | None = None, *, failed: bool = False, note: str | None = None) -> Trial:
+        """Corrects parameters, metrics or the note. A metric makes the trial done, whatever it was."""
+        params, result = entry.split_pairs(self.config, changes or {})
+        if failed and result:
+            raise BocliError("A failed trial has no result. Give either --failed or the metrics.")
+        if not (params or result or failed or note is not None):
+            raise BocliError(f"There is nothing to change. Give NAME=VALUE, --failed or --note: `bocli amend {id} …`.")
+        with self.history.transaction() as ledger:
+            old = self._trial(ledger, id)
+            state = "failed" if failed else "done" if result else old.state
+            metrics = {} if failed else entry.read_metrics(self.config, result, old.metrics, whole=bool(result))
+            return self._record("amended", id=old.id, state=state, params=self._point(params, old), metrics=metrics,
+                                **_noted(note))
+
+    def discard(self, id: int, *, note: str | None = None) -> Trial:
+        with self.history.transaction() as ledger:
+            if self._trial(ledger, id).state == "discarded":
+                raise BocliError(f"Trial {id} is already discarded. `bocli amend {id} METRIC=VALUE` brings it back.")
+            return self._record("discarded", id=int(id), **_noted(note))
+
+    def _record(self, kind: str, **fields: Any) -> Trial:
+        self.history.record(kind, **fields)
+        return _copy(self.history.current().trials[fields["id"]])
+
+    def _point(self, given: Given, old: Trial | None = None) -> Params:
+        params = entry.read_point(self.config, given, old.params if old else None)
+        if not old or params != old.params:
+            for stray in entry.strays(self.config, params):
+                self.remark(f"Accepted, though {stray}.")
+        return params
+
+    def _trial(self, ledger: Ledger, id: int) -> Trial:
+        if id not in ledger.trials:
+            waiting = ", ".join(str(trial.id) for trial in list(ledger.open.values())[-12:])
+            fix = f"Pending: {waiting}." if waiting else "`bocli trials` lists them; `bocli suggest` makes a new one."
+            raise BocliError(f"There is no trial {quoted(id)}. {fix}")
+        return ledger.trials[id]
+
+    # Reading
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [_copy(trial) for trial in self.history.current(mixing=False).trials.values()]
+
+    def front(self) -> list[Trial]:
+        """The Pareto front, with replicates averaged. With one objective, that is the incumbent alone."""
+        return [_copy(trial) for trial in self.history.current().ranking.front()]
+
+    def best(self, *, model: bool = False) -> Trial | None:
+        """The incumbent, or with `model` the trial that the model believes best. None before there is one."""
+        if len(self.config.goals) > 1:
+            raise BocliError("With several objectives no one trial is the best. `bocli best` and `Study.front()` "
+                             "give the Pareto front, and `bocli predict` the model's view of any point.")
+        best = self.history.current().ranking.best
+        return best and _copy(self.beliefs().pick() if model else best)
+
+    def predict(self, params: Given) -> dict[str, "Estimate"]:
+        """For each objective and required metric, the mean and the 90% interval of a new result at this point."""
+        return self.beliefs().predict(entry.read_point(self.config, params))
+
+    def beliefs(self) -> "Beliefs":
+        from bocli.search import Problem
+        from bocli.search.beliefs import Beliefs
+
+        return Beliefs(Problem(self.config, self.history.current(), self.history.seed, {}, self._memo))
+
+
+def _noted(note: str | None) -> dict[str, str]:
+    return {} if note is None else {"note": str(note)}
+
+
+def _copy(trial: Trial) -> Trial:
+    """So that a caller who changes a dict does not change the study."""
+    return trial._replace(params=dict(trial.params), metrics=dict(trial.metrics))

@@ -1,0 +1,96 @@
+"""Values to and from text, the same way in configs, sheets and command lines."""
+
+import math
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+Value = int | float | str | bool | None
+Params = dict[str, Value]
+Metrics = dict[str, float]
+
+NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
+SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60,
+           "h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
+
+
+def is_number(value: object) -> bool:
+    return type(value) in (int, float)
+
+
+def to_number(given: Any) -> int | float:
+    """A finite number, from text or from any numeric type."""
+    number = given
+    if isinstance(given, str):
+        text = given.strip().replace("\N{MINUS SIGN}", "-")
+        if re.fullmatch(r"[-+]?[0-9]{1,18}", text):
+            return int(text)
+        if re.fullmatch(NUMBER, text):
+            number = float(text)
+        elif re.fullmatch(NUMBER, text.replace(",", ".")):
+            raise ValueError(f"'{given}' has a comma. Write it with a decimal point and no thousands separator.")
+    if isinstance(number, bool) or not isinstance(number, Real) or not abs(number) < 2**1023:
+        raise ValueError(f"{quoted(given)} is not a finite number. Write one such as 3, 0.25 or 1e-4.")
+    return int(number) if isinstance(number, Integral) else float(number)
+
+
+def to_value(text: str) -> Value:
+    """What unquoted text means. `no`, `1:30` and `010` stay text, unlike in YAML 1.1."""
+    if text.lower() in WORDS:
+        return WORDS[text.lower()]
+    if re.fullmatch(NUMBER, text) and not re.match(r"[-+]?0[0-9]", text) and abs(float(text)) < 2**1023:
+        return to_number(text)
+    return text
+
+
+def to_seconds(given: Any) -> float:
+    """A duration such as 90, `10m` or `1h30m`."""
+    amount = r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+"
+    text = str(given).lower().strip()
+    if re.fullmatch(NUMBER, text):
+        seconds = float(text)
+    elif re.fullmatch(rf"(?:(?:{amount}) *[a-z]+ *)+", text):
+        parts = re.findall(rf"({amount}) *([a-z]+)", text)
+        seconds = sum(float(n) * SECONDS.get(unit, SECONDS.get(unit.removesuffix("s"), math.nan)) for n, unit in parts)
+    else:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"{quoted(given)} is not a duration above zero. Write one such as 90s, 10m or 1h30m.")
+    return seconds
+
+
+def to_text(value: Value) -> str:
+    """Exact text. Numbers have no exponent where that is practical, since argparse refuses `-1e-05`."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and 1e-30 < abs(value) < 1e30:
+        return format(Decimal(repr(value)), "f")
+    return "null" if value is None else repr(value).lower()
+
+
+def quoted(value: Any) -> str:
+    """For messages: text in quotes and cut short, anything else as it is written in YAML."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "a mapping"
+    if isinstance(value, str):
+        return repr(value if len(value) <= 60 else value[:60] + "…")
+    return to_text(value)
+
+
+def rounded(number: float, digits: int = 5) -> str:
+    """For people to read."""
+    return f"{number:.0f}" if 10**digits <= abs(number) < 1e10 else f"{number:.{digits}g}"
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: repr(match[0])[1:-1], text)
+
+
+def mean(numbers: Iterable[float]) -> float:
+    values = list(numbers)
+    # Divided first, so that the sum cannot overflow.
+    return values[0] if len(set(values)) == 1 else math.fsum(value / len(values) for value in values)
