@@ -24,13 +24,26 @@ ROUNDING = 1e-13  # Relative. In binary, 0.1 + 0.2 is not quite 0.3.
 EQUALITY = 1e-10  # Relative. An equality is solved for, and so a little less exact.
 
 SCALARS = SimpleNamespace(
-    maximum=max, minimum=min, abs=abs, sqrt=math.sqrt, exp=math.exp, log=math.log, log2=math.log2, log10=math.log10,
-    power=math.pow, isfinite=math.isfinite, where=lambda test, yes, no: yes if test else no,
+    maximum=max,
+    minimum=min,
+    abs=abs,
+    sqrt=math.sqrt,
+    exp=math.exp,
+    log=math.log,
+    log2=math.log2,
+    log10=math.log10,
+    power=math.pow,
+    isfinite=math.isfinite,
+    where=lambda test, yes, no: yes if test else no,
 )
 FUNCTIONS = {"min": "minimum", "max": "maximum"} | {f: f for f in ("abs", "sqrt", "exp", "log", "log2", "log10")}
 ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod,
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
 }
 OPPOSITE: dict[type, type] = {ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Eq: ast.NotEq, ast.In: ast.NotIn}
 OPPOSITE |= {after: before for before, after in OPPOSITE.items()}
@@ -61,8 +74,11 @@ class Condition:
 
     def holds(self, values: Mapping[str, Value]) -> bool:
         absent: dict[str, Any] = {name: ... if name in self._choices else math.nan for name in self.names}
-        floats = {name: float(value) if name not in self._choices and is_number(value) else value  # type: ignore[arg-type]
-                  for name, value in values.items() if name in absent}
+        floats = {
+            name: float(value) if name not in self._choices and is_number(value) else value  # type: ignore[arg-type]
+            for name, value in values.items()
+            if name in absent
+        }
         try:
             return bool(self.excess(absent | floats, SCALARS) <= 0)
         except TypeError:  # An old trial has text where there is now a number.
@@ -70,6 +86,7 @@ class Condition:
 
     def parts(self) -> list["Condition"]:
         """The conditions that must all hold, such as both ends of `1 <= x <= 2`."""
+
         def split(node: ast.expr) -> list[ast.expr]:
             if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
                 return [part for value in node.values for part in split(value)]
@@ -100,8 +117,10 @@ class Condition:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse(" ".join(source.strip().splitlines()), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            raise ValueError(f"{quoted(text)} cannot be read. Write a comparison such as `a + 2 * b <= 10`, "
-                             "with ==, !=, <, <=, >, >=, in, and, or, not.") from None
+            raise ValueError(
+                f"{quoted(text)} cannot be read. Write a comparison such as `a + 2 * b <= 10`, "
+                "with ==, !=, <, <=, >, >=, in, and, or, not."
+            ) from None
 
     def _source(self, node: ast.expr) -> str:
         if isinstance(node, ast.Compare) and isinstance(self._tree, ast.Compare) and len(self._tree.ops) == 1:
@@ -140,8 +159,12 @@ class Condition:
             if (name := self._name(side)) and name in self._choices and op in (ast.Eq, ast.NotEq):
                 return self._match(name, other, wanted=op is ast.Eq)
         first, second = self._number(left, depth), self._number(right, depth)
-        names = {name for side in (left, right) for node in ast.walk(side)
-                 if isinstance(node, ast.Name) and (name := self._name(node))}
+        names = {
+            name
+            for side in (left, right)
+            for node in ast.walk(side)
+            if isinstance(node, ast.Name) and (name := self._name(node))
+        }
         self._difference: Term = lambda values, ops: first(values, ops) - second(values, ops)
 
         def excess(values: Mapping[str, Any], ops: Any) -> Any:
@@ -155,9 +178,10 @@ class Condition:
         return excess
 
     def _match(self, name: str, other: ast.expr, wanted: bool) -> Term:
-        if (twin := self._name(other)) in self._choices:
+        if (twin := self._name(other)) and twin in self._choices:
             return lambda v, ops: ops.where(
-                ((v[name] == v[twin]) == wanted) | (v[name] == ...) | (v[twin] == ...), -1.0, 1.0)
+                ((v[name] == v[twin]) == wanted) | (v[name] == ...) | (v[twin] == ...), -1.0, 1.0
+            )
         literal = other.value if isinstance(other, ast.Constant) else self._source(other)
         if isinstance(other, ast.Name):
             literal = WORDS.get(other.id, other.id)
@@ -183,16 +207,19 @@ class Condition:
                 return lambda values, ops: ops.power(base(values, ops), power(values, ops))
             case ast.BinOp() if type(node.op) in ARITHMETIC:
                 return self._chain(node, depth)
-            case ast.Call(func=ast.Name(id=called), args=[_, *more], keywords=[]) if (
-                    called in FUNCTIONS and bool(more) == (called in ("min", "max"))):
+            case ast.Call(func=ast.Name(id=called), args=[_, *more], keywords=[]) if called in FUNCTIONS and bool(
+                more
+            ) == (called in ("min", "max")):
                 terms, function = [self._number(arg, depth + 1) for arg in node.args], FUNCTIONS[called]
                 if more:
                     return lambda values, ops: reduce(getattr(ops, function), (term(values, ops) for term in terms))
                 return lambda values, ops: getattr(ops, function)(terms[0](values, ops))
             case ast.Name():
                 raise ValueError(f"'{node.id}' is not declared. {hint(node.id, self._known)}")
-        raise ValueError(f"{quoted(self.text)} holds something that is not arithmetic. "
-                         f"Use numbers, names, + - * / // % ** and {listing(FUNCTIONS)}.")
+        raise ValueError(
+            f"{quoted(self.text)} holds something that is not arithmetic. "
+            f"Use numbers, names, + - * / // % ** and {listing(FUNCTIONS)}."
+        )
 
     def _chain(self, node: ast.expr, depth: int) -> Term:
         """`a + b + c + …` as a loop, so that a long sum does not count as deep."""
@@ -202,7 +229,8 @@ class Condition:
             node = node.left
         first = self._number(node, depth + 1)
         return lambda values, ops: reduce(
-            lambda total, step: step[0](total, step[1](values, ops)), reversed(steps), first(values, ops))
+            lambda total, step: step[0](total, step[1](values, ops)), reversed(steps), first(values, ops)
+        )
 
 
 def _limit(depth: int) -> None:

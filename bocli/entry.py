@@ -14,10 +14,14 @@ def split_pairs(config: Config, pairs: Mapping[str, Any]) -> tuple[dict[str, Any
     """The parameters and the metrics among NAME=VALUE pairs."""
     for name in pairs:
         if name not in config.space and name not in config.metrics:
-            raise BocliError(f"'{name}' is neither a parameter nor a metric. "
-                             f"{hint(name, [*config.space, *config.metrics])} A new metric goes under objective.record.")
-    return ({name: value for name, value in pairs.items() if name in config.space},
-            {name: value for name, value in pairs.items() if name not in config.space})
+            raise BocliError(
+                f"'{name}' is neither a parameter nor a metric. "
+                f"{hint(name, [*config.space, *config.metrics])} A new metric goes under objective.record."
+            )
+    return (
+        {name: value for name, value in pairs.items() if name in config.space},
+        {name: value for name, value in pairs.items() if name not in config.space},
+    )
 
 
 def read_values(config: Config, given: Mapping[str, Any]) -> Params:
@@ -58,8 +62,9 @@ def read_metrics(config: Config, result: Result, base: Metrics | None = None, wh
     metrics = dict(base or {})
     for name, value in result.items():
         if name not in config.metrics:
-            raise BocliError(f"'{name}' is not a metric. {hint(str(name), config.metrics)} "
-                             "A new metric goes under objective.record.")
+            raise BocliError(
+                f"'{name}' is not a metric. {hint(str(name), config.metrics)} A new metric goes under objective.record."
+            )
         try:
             metrics[name] = float(to_number(value))
         except ValueError as error:

@@ -20,7 +20,7 @@ def variable_name(kind: str, name: str) -> str:
     return f"BOCLI_{kind}_{re.sub(r'[.-]', '_', ascii_name)}"
 
 
-def tagged(value: Value) -> Hashable:
+def tagged(value: object) -> Hashable:
     """Keeps 1, 1.0 and true apart, which Python takes for equal."""
     return type(value), value
 
@@ -55,8 +55,9 @@ class Parameter:
         raise NotImplementedError
 
     def is_active(self, params: Mapping[str, Value]) -> bool:
-        return all(parent in params and tagged(params[parent]) in map(tagged, allowed)
-                   for parent, allowed in self.when.items())
+        return all(
+            parent in params and tagged(params[parent]) in map(tagged, allowed) for parent, allowed in self.when.items()
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,7 +171,7 @@ class Space(dict[str, Parameter]):
     def _previously(self) -> list[Parameter]:
         return [parameter for parameter in self.parents_first if parameter.previously is not ABSENT]
 
-    def key(self, params: Mapping[str, Value]) -> Hashable:
+    def key(self, params: Mapping[str, object]) -> Hashable:
         """Equal for two trials at the same point."""
         return (*[params.get(name, ABSENT) for name in self], *[type(params.get(name)) for name in self._unordered])
 

@@ -35,8 +35,14 @@ class Study:
         self._memo: dict[Any, Any] = {}  # Work that depends on the history alone, kept between suggestions.
 
     @classmethod
-    def load(cls, path: str | Path = "bocli.yaml", *, history: str | Path | None = None, seed: int | None = None,
-             remark: Callable[[str], None] = lambda text: None) -> "Study":
+    def load(
+        cls,
+        path: str | Path = "bocli.yaml",
+        *,
+        history: str | Path | None = None,
+        seed: int | None = None,
+        remark: Callable[[str], None] = lambda text: None,
+    ) -> "Study":
         return cls(build_config(read_document(Path(path))).overridden(history, seed), remark)
 
     # Asking
@@ -44,8 +50,15 @@ class Study:
     def suggest(self, *, fix: Given | None = None, dry_run: bool = False) -> Trial:
         return self.suggest_batch(1, fix=fix, dry_run=dry_run)[0]
 
-    def suggest_batch(self, count: int, *, fix: Given | None = None, share: Collection[str] = (),
-                      dry_run: bool = False, runner: str | None = None) -> list[Trial]:
+    def suggest_batch(
+        self,
+        count: int,
+        *,
+        fix: Given | None = None,
+        share: Collection[str] = (),
+        dry_run: bool = False,
+        runner: str | None = None,
+    ) -> list[Trial]:
         """Records new pending trials; fewer than `count` if the space runs out. Raises Exhausted if there are none.
 
         `fix` sets some parameters, and those in `share` get one value for the whole batch.
@@ -96,24 +109,42 @@ class Study:
 
     # Telling
 
-    def register(self, id: int | None, result: Result, *, params: Given | None = None, note: str | None = None,
-                 **details: Any) -> Trial:
+    def register(
+        self, id: int | None, result: Result, *, params: Given | None = None, note: str | None = None, **details: Any
+    ) -> Trial:
         """Records a number, or metrics by name. `params` are the values really used; with no id, the whole point."""
         return self.finish(id, "done", result, params=params, note=note, **details)
 
     def fail(self, id: int | None, *, params: Given | None = None, note: str | None = None, **details: Any) -> Trial:
         return self.finish(id, "failed", {}, params=params, note=note, **details)
 
-    def finish(self, id: int | None, state: str, result: Result, *, params: Given | None = None,
-               note: str | None = None, **details: Any) -> Trial:
+    def finish(
+        self,
+        id: int | None,
+        state: str,
+        result: Result,
+        *,
+        params: Given | None = None,
+        note: str | None = None,
+        **details: Any,
+    ) -> Trial:
         with self.history.transaction() as ledger:
             old = None if id is None else self._trial(ledger, id)
             if old and old.state in (*FINISHED, "discarded"):
-                raise BocliError(f"Trial {id} is already {old.state}. Correct it with `bocli amend {id} NAME=VALUE`, "
-                                 "or register its parameters without an id to add a replicate.")
+                raise BocliError(
+                    f"Trial {id} is already {old.state}. Correct it with `bocli amend {id} NAME=VALUE`, "
+                    "or register its parameters without an id to add a replicate."
+                )
             metrics = entry.read_metrics(self.config, result, whole=state == "done")
-            return self._record("result", id=old.id if old else ledger.next_id, state=state,
-                                params=self._point(params or {}, old), metrics=metrics, **_noted(note), **details)
+            return self._record(
+                "result",
+                id=old.id if old else ledger.next_id,
+                state=state,
+                params=self._point(params or {}, old),
+                metrics=metrics,
+                **_noted(note),
+                **details,
+            )
 
     def amend(self, id: int, changes: Given | None = None, *, failed: bool = False, note: str | None = None) -> Trial:
         """Corrects parameters, metrics or the note. A metric makes the trial done, whatever it was."""
@@ -126,8 +157,9 @@ class Study:
             old = self._trial(ledger, id)
             state = "failed" if failed else "done" if result else old.state
             metrics = {} if failed else entry.read_metrics(self.config, result, old.metrics, whole=bool(result))
-            return self._record("amended", id=old.id, state=state, params=self._point(params, old), metrics=metrics,
-                                **_noted(note))
+            return self._record(
+                "amended", id=old.id, state=state, params=self._point(params, old), metrics=metrics, **_noted(note)
+            )
 
     def discard(self, id: int, *, note: str | None = None) -> Trial:
         with self.history.transaction() as ledger:
@@ -166,8 +198,10 @@ class Study:
     def best(self, *, model: bool = False) -> Trial | None:
         """The incumbent, or with `model` the trial that the model believes best. None before there is one."""
         if len(self.config.goals) > 1:
-            raise BocliError("With several objectives no one trial is the best. `bocli best` and `Study.front()` "
-                             "give the Pareto front, and `bocli predict` the model's view of any point.")
+            raise BocliError(
+                "With several objectives no one trial is the best. `bocli best` and `Study.front()` "
+                "give the Pareto front, and `bocli predict` the model's view of any point."
+            )
         best = self.history.current().ranking.best
         return best and _copy(self.beliefs().pick() if model else best)
 

@@ -49,14 +49,18 @@ class Template:
         if any(slot.quote == "<<'" for slot, _ in slots):
             yield "a quoted here-document takes no placeholders. Remove the quotes around its end marker."
         if "args" not in self.space and any(
-                slot.name == "args" and len(word) > 1 and not isinstance(self.command, str) for slot, word in slots):
+            slot.name == "args" and len(word) > 1 and not isinstance(self.command, str) for slot, word in slots
+        ):
             yield "{args} stands for several arguments. Make it an item of its own."
 
     def unmentioned(self) -> list[str]:
         if self.mentioned - self.space.keys() or "BOCLI_PARAMS" in self.text:
             return []
-        return [name for name, parameter in self.space.items()
-                if name not in self.mentioned and parameter.variable not in self.text]
+        return [
+            name
+            for name, parameter in self.space.items()
+            if name not in self.mentioned and parameter.variable not in self.text
+        ]
 
     def argv(self, params: Mapping[str, Value]) -> list[str]:
         """What to execute, in an environment that holds the parameters' variables."""
@@ -68,7 +72,9 @@ class Template:
     def shown(self, params: Mapping[str, Value]) -> str:
         """The same command with the values written out, for a person to read or paste."""
         if isinstance(self.command, str):
-            return "".join(self._fill(params, lambda parameter, quote: _literal(to_text(params[parameter.name]), quote)))
+            return "".join(
+                self._fill(params, lambda parameter, quote: _literal(to_text(params[parameter.name]), quote))
+            )
         return shlex.join(self.argv(params))
 
     def _fill(self, params: Mapping[str, Value], write: Callable[[Parameter, str], str]) -> list[str]:
@@ -91,8 +97,14 @@ class Template:
             if not shell and slots and slots[0].name not in self.space:
                 filled += others("")
                 continue
-            texts = [part if isinstance(part, str) else argument(self.space[part.name], part.quote)
-                     if part.name in self.space else " ".join(others(part.quote)) for part in word]
+            texts = [
+                part
+                if isinstance(part, str)
+                else argument(self.space[part.name], part.quote)
+                if part.name in self.space
+                else " ".join(others(part.quote))
+                for part in word
+            ]
             around = "".join(part for part in word if isinstance(part, str)).strip("'\"" if shell else "")
             if None not in texts or len(slots) > 1 or not re.fullmatch(r"[\w.+=:-]*", around):
                 filled.append("".join(text or "" for text in texts))
@@ -102,22 +114,26 @@ class Template:
 
     def _plain_word(self, text: str) -> Word:
         pieces = PLACEHOLDER.split(text)
-        return [piece if index % 2 == 0 else Slot(piece) if piece in self._names else f"{{{piece}}}"
-                for index, piece in enumerate(pieces) if piece]
+        return [
+            piece if index % 2 == 0 else Slot(piece) if piece in self._names else f"{{{piece}}}"
+            for index, piece in enumerate(pieces)
+            if piece
+        ]
 
     def _shell_words(self, script: str) -> list[Word]:
         """Words, and the text between them, with just enough of bash's grammar to know which quote is open."""
         words: list[Word] = [[]]
-        stack, markers, position = [""], [], 0
+        markers: list[str] = []  # Of the here-documents that are open.
+        stack, position = [""], 0
         while match := TOKEN.match(script, position):
             token, top = match[0], stack[-1]
             quote = "" if top in ("(", "`") else top
             if token == "\\" and quote not in ("'", "<<'"):
-                token = script[position:position + 2]
+                token = script[position : position + 2]
             elif token == "#" and not quote and not words[-1]:
                 token = script[position:].partition("\n")[0]
             elif token == "\n" and markers and (not quote or quote.startswith("<<")):
-                line = script[position + 1:].partition("\n")[0]
+                line = script[position + 1 :].partition("\n")[0]
                 if not quote:
                     stack.append("<<'" if re.search(r"['\"\\]", markers[0]) else "<<")
                 if line.strip() == markers[0].strip("<-'\"\\ \t"):

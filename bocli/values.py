@@ -13,8 +13,20 @@ Metrics = dict[str, float]
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
-SECONDS = {"ms": 0.001, "s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60,
-           "h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
+SECONDS = {
+    "ms": 0.001,
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "m": 60,
+    "min": 60,
+    "minute": 60,
+    "h": 3600,
+    "hr": 3600,
+    "hour": 3600,
+    "d": 86400,
+    "day": 86400,
+}
 
 
 def is_number(value: object) -> bool:
@@ -32,7 +44,8 @@ def to_number(given: Any) -> int | float:
             number = float(text)
         elif re.fullmatch(NUMBER, text.replace(",", ".")):
             raise ValueError(f"'{given}' has a comma. Write it with a decimal point and no thousands separator.")
-    if isinstance(number, bool) or not isinstance(number, Real) or not abs(number) < 2**1023:
+    is_real = isinstance(number, Real) and not isinstance(number, bool)
+    if not is_real or not abs(number) < 2**1023:
         raise ValueError(f"{quoted(given)} is not a finite number. Write one such as 3, 0.25 or 1e-4.")
     return int(number) if isinstance(number, Integral) else float(number)
 
@@ -67,7 +80,7 @@ def to_text(value: Value) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float) and 1e-30 < abs(value) < 1e30:
-        return format(Decimal(repr(value)), "f")
+        return format(Decimal(repr(value)), "f" if abs(value) < 1e16 else ".1f")
     return "null" if value is None else repr(value).lower()
 
 

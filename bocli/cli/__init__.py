@@ -27,8 +27,11 @@ def main() -> None:
     except BrokenPipeError:
         os._exit(141)  # As if by SIGPIPE, which is how a filter ends when its reader has had enough.
     except OSError as error:
-        _fail(f"Cannot use {error.filename or 'the output'}: {error.strerror or error}. "
-              "Check the path, its permissions and the free space.", 2)
+        _fail(
+            f"Cannot use {error.filename or 'the output'}: {error.strerror or error}. "
+            "Check the path, its permissions and the free space.",
+            2,
+        )
 
 
 def _fail(message: str, status: int) -> None:

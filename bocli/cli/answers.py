@@ -25,7 +25,9 @@ WATCH_SECONDS = 1
 def status(
     watch: Annotated[bool, typer.Option("--watch", help="Follow a running sweep, until Ctrl-C.")] = False,
     format: Annotated[Literal["table", "json"], typer.Option("--format", help="json is one object.")] = "table",
-    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """Show the incumbent, the progress and advice.
 
@@ -54,10 +56,14 @@ def status(
 
 def best(
     model: Annotated[bool, typer.Option("--model", help="The trial that the model believes best.")] = False,
-    require: Annotated[list[str] | None, typer.Option(
-        "--require", metavar="CONDITION", help="Exit with status 1 unless the best meets this.")] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option("--require", metavar="CONDITION", help="Exit with status 1 unless the best meets this."),
+    ] = None,
     format: Format = "table",
-    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """Show the incumbent, or the Pareto front.
 
@@ -71,12 +77,16 @@ def best(
     front = [pick for pick in [study.best(model=True)] if pick] if model else study.front()
     if not front:
         raise WorkFailed(wording.no_best(study.history.current().counts))
-    passing = [trial for trial in front if all(gate.names <= trial.metrics.keys() and gate.holds(trial.metrics)
-                                               for gate in gates)]
+    passing = [
+        trial
+        for trial in front
+        if all(gate.names <= trial.metrics.keys() and gate.holds(trial.metrics) for gate in gates)
+    ]
     print(formats.render(passing or front, study.config, format), end="", flush=True)
     if not passing:
-        raise WorkFailed(f"The gate `{' and '.join(require or ())}` is missed: the best has "
-                         f"{wording.pairs(front[0].metrics)}.")
+        raise WorkFailed(
+            f"The gate `{' and '.join(require or ())}` is missed: the best has {wording.pairs(front[0].metrics)}."
+        )
 
 
 def _gate(text: str, study: Study) -> "Condition":
@@ -89,8 +99,9 @@ def _gate(text: str, study: Study) -> "Condition":
     return gate
 
 
-def trials(format: Format = "table",
-           config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+def trials(
+    format: Format = "table", config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None
+) -> None:
     """List every trial.
 
     \b
@@ -104,8 +115,13 @@ def trials(format: Format = "table",
         say(wording.NO_TRIALS)
 
 
-def predict(pairs: Pairs = None, format: Format = "table",
-            config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+def predict(
+    pairs: Pairs = None,
+    format: Format = "table",
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
+) -> None:
     """Show the model's mean and 90% interval at a point.
 
     \b
@@ -120,10 +136,14 @@ def predict(pairs: Pairs = None, format: Format = "table",
 
 
 def report(
-    format: Annotated[Literal["html", "markdown"] | None, typer.Option(
-        "--format", help="By default html for an .html file, and otherwise markdown.")] = None,
+    format: Annotated[
+        Literal["html", "markdown"] | None,
+        typer.Option("--format", help="By default html for an .html file, and otherwise markdown."),
+    ] = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="By default stdout.")] = None,
-    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """Write plots and a summary.
 

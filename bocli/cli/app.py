@@ -9,17 +9,31 @@ import bocli
 
 # Each command, and the module that defines it.
 COMMANDS = {
-    "init": "setup", "check": "setup", "run": "sweep",
-    "suggest": "steps", "register": "steps", "probe": "steps", "amend": "steps", "discard": "steps",
-    "status": "answers", "best": "answers", "trials": "answers", "predict": "answers", "report": "answers",
+    "init": "setup",
+    "check": "setup",
+    "run": "sweep",
+    "suggest": "steps",
+    "register": "steps",
+    "probe": "steps",
+    "amend": "steps",
+    "discard": "steps",
+    "status": "answers",
+    "best": "answers",
+    "trials": "answers",
+    "predict": "answers",
+    "report": "answers",
     "schema": "setup",
 }
 
 
 def build_app(arguments: list[str]) -> typer.Typer:
     """With only the command that is called, if one is: building all of them takes longer than most take to run."""
-    app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True,
-                      context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+    app = typer.Typer(
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
     app.callback()(overview)
     for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
         command = getattr(import_module(f"bocli.cli.{COMMANDS[name]}"), name)
@@ -35,8 +49,9 @@ def _print_version(wanted: bool) -> None:
 
 
 def overview(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True,
-                                          help="Show the version and exit.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
 ) -> None:
     """Find the best settings in few evaluations.
 

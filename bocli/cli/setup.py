@@ -53,7 +53,9 @@ def init(config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed:
 
 def check(
     run: Annotated[bool, typer.Option("--run", help="Also evaluate once, and record nothing.")] = False,
-    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """Validate the config and the history.
 
@@ -68,11 +70,15 @@ def check(
     sample = Study(replace(study.config, history=None, seed=study.history.seed)).suggest()
     rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
     rows += [["constraint", rule.text, ""] for rule in study.config.constraints]
-    rows += [["objective", wording.goal(study.config), ""],
-             ["history", f"{study.config.history}, {counted(len(ledger.trials), 'trial')}", ""]]
+    rows += [
+        ["objective", wording.goal(study.config), ""],
+        ["history", f"{study.config.history}, {counted(len(ledger.trials), 'trial')}", ""],
+    ]
     print(f"{config} is valid.\n{formats.aligned(rows)}", end="")
     if template:
-        print("The command, for a first point:", *map(printable, template.shown(sample.params).splitlines()), sep="\n  ")
+        print(
+            "The command, for a first point:", *map(printable, template.shown(sample.params).splitlines()), sep="\n  "
+        )
     if run:
         _evaluate_once(study, sample)
 
@@ -82,8 +88,10 @@ def remark_on_config(study: Study) -> None:
     if idle := idle_settings(config):
         say(f"With this method and acquisition, these have no effect: {listing(idle)}.")
     if config.template and (names := config.template.unmentioned()):
-        say(f"The command never mentions {listing(names)}. Add {{{names[0]}}} or {{args}}, "
-            f"unless the program reads ${config.space[names[0]].variable} or $BOCLI_PARAMS.")
+        say(
+            f"The command never mentions {listing(names)}. Add {{{names[0]}}} or {{args}}, "
+            f"unless the program reads ${config.space[names[0]].variable} or $BOCLI_PARAMS."
+        )
 
 
 def _evaluate_once(study: Study, trial: Trial) -> None:
@@ -94,8 +102,10 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
         outcome = replace(job, repeats=1, retries=0).run(lambda: False)
     if outcome.state != "done":
         raise WorkFailed(f"The evaluation failed: {outcome.details['error']}.\n{outcome.stderr}".strip())
-    print(f"It gave {wording.pairs(outcome.metrics, exact=True)} in {outcome.details['duration']:.3g} s. "
-          "Nothing was recorded.")
+    print(
+        f"It gave {wording.pairs(outcome.metrics, exact=True)} in {outcome.details['duration']:.3g} s. "
+        "Nothing was recorded."
+    )
 
 
 def schema() -> None:

@@ -34,12 +34,18 @@ EXPLAINED = 12  # Of a batch.
 
 def suggest(
     count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many trials.")] = 1,
-    fix: Annotated[list[str] | None, typer.Option("--fix", metavar="NAME=V", help="A value that is given today.")] = None,
-    share: Annotated[list[str] | None, typer.Option(
-        "--share", metavar="NAME", help="A parameter that has one value in the whole batch.")] = None,
+    fix: Annotated[
+        list[str] | None, typer.Option("--fix", metavar="NAME=V", help="A value that is given today.")
+    ] = None,
+    share: Annotated[
+        list[str] | None,
+        typer.Option("--share", metavar="NAME", help="A parameter that has one value in the whole batch."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Record nothing.")] = False,
     format: Format = "table",
-    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """Propose trials, and record them as pending.
 
@@ -83,7 +89,9 @@ def register(
     failed: Failed = False,
     note: Note = None,
     csv: Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="A sheet of results; - for stdin.")] = None,
-    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """Record a result.
 
@@ -113,7 +121,9 @@ def register(
         raise BocliError("Say which trial this is: `bocli register ID --value Y`, or give every NAME=VALUE of a point.")
     if failed and metrics:
         raise BocliError("A failed trial has no result. Give either --failed or the metrics.")
-    trial = study.fail(id, params=params, note=note) if failed else study.register(id, metrics, params=params, note=note)
+    trial = (
+        study.fail(id, params=params, note=note) if failed else study.register(id, metrics, params=params, note=note)
+    )
     return say(wording.recorded(study, trial))
 
 
@@ -128,8 +138,13 @@ def _register_sheet(study: Study, path: Path) -> None:
     say(f"{path}: {counts or 'no rows'}.")
 
 
-def probe(pairs: Pairs = None, note: Note = None,
-          config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+def probe(
+    pairs: Pairs = None,
+    note: Note = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
+) -> None:
     """Queue a point, to be tried next.
 
     \b
@@ -140,8 +155,15 @@ def probe(pairs: Pairs = None, note: Note = None,
     say(f"Trial {trial.id} is queued. The next `bocli suggest` or `bocli run` takes it first.")
 
 
-def amend(id: TrialId, pairs: Pairs = None, failed: Failed = False, note: Note = None,
-          config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+def amend(
+    id: TrialId,
+    pairs: Pairs = None,
+    failed: Failed = False,
+    note: Note = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
+) -> None:
     """Correct a trial's parameters, metrics or note.
 
     \b
@@ -152,8 +174,9 @@ def amend(id: TrialId, pairs: Pairs = None, failed: Failed = False, note: Note =
     say(wording.recorded(study, study.amend(id, read_pairs(pairs), failed=failed, note=note)))
 
 
-def discard(id: TrialId, note: Note = None,
-            config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
+def discard(
+    id: TrialId, note: Note = None, config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None
+) -> None:
     """Withdraw a trial from the search and the budget.
 
     \b

@@ -19,26 +19,42 @@ from bocli.study import Study
 if TYPE_CHECKING:
     from bocli.run.workers import Workers
 
-NEXT_STEPS = {"trials": "Raise --trials or budget.trials to go on.", "time": "Run again to go on.",
-              "target": "Change budget.target to go on.", "min_gain": "Lower budget.min_gain to go on.",
-              "exhausted": "Widen the space to go on.", "signal": "Run again to resume.",
-              "failing": "Try the command with `bocli check --run`, mend it, and run again."}
+NEXT_STEPS = {
+    "trials": "Raise --trials or budget.trials to go on.",
+    "time": "Run again to go on.",
+    "target": "Change budget.target to go on.",
+    "min_gain": "Lower budget.min_gain to go on.",
+    "exhausted": "Widen the space to go on.",
+    "signal": "Run again to resume.",
+    "failing": "Try the command with `bocli check --run`, mend it, and run again.",
+}
 
 
 def run(
     command: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND...]", show_default=False)] = None,
-    trials: Annotated[int | None, typer.Option(
-        "--trials", min=1, metavar="N", help="The total over the history; overrides budget.trials.")] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option("--trials", min=1, metavar="N", help="The total over the history; overrides budget.trials."),
+    ] = None,
     time: Annotated[str | None, typer.Option("--time", metavar="2h", help="Overrides budget.time.")] = None,
-    jobs: Annotated[int | None, typer.Option(
-        "--jobs", "-j", min=1, max=1000, metavar="N", help="Trials at a time: 1, or all a cluster has.")] = None,
-    scheduler: Annotated[str | None, typer.Option(
-        "--scheduler", metavar="ADDRESS", help="Evaluate on a dask.distributed cluster.")] = None,
-    param: Annotated[list[str] | None, typer.Option(
-        "--param", "-p", metavar="NAME=RANGE", help="With no config: x=0:1, n=1:8:int, lr=1e-5:1:log, o=a,b.")] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option("--jobs", "-j", min=1, max=1000, metavar="N", help="Trials at a time: 1, or all a cluster has."),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Evaluate on a dask.distributed cluster.")
+    ] = None,
+    param: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--param", "-p", metavar="NAME=RANGE", help="With no config: x=0:1, n=1:8:int, lr=1e-5:1:log, o=a,b."
+        ),
+    ] = None,
     minimize: Annotated[list[str] | None, typer.Option("--minimize", metavar="METRIC", help="With -p.")] = None,
     maximize: Annotated[list[str] | None, typer.Option("--maximize", metavar="METRIC", help="With -p.")] = None,
-    config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """Optimise a command. Run it again to resume.
 
@@ -103,8 +119,10 @@ def _workers(config: Config, jobs: int | None, scheduler: str | None) -> "Worker
 
     name = config.objective.result_file
     if name and (scheduler or (jobs or 1) > 1) and not has_own_result_file(name, [config.command().text]):
-        raise BocliError(f"Trials that run side by side would overwrite each other's {name}. Have the command write "
-                         f"to $BOCLI_TRIAL_DIR/{name}, or put $BOCLI_TRIAL in the file's name.")
+        raise BocliError(
+            f"Trials that run side by side would overwrite each other's {name}. Have the command write "
+            f"to $BOCLI_TRIAL_DIR/{name}, or put $BOCLI_TRIAL in the file's name."
+        )
     if scheduler:
         from bocli.run.cluster import ClusterWorkers
 

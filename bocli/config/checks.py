@@ -20,8 +20,14 @@ if TYPE_CHECKING:
     from bocli.template import Template
 
 MAX_OBJECTIVES = 20
-METHOD_KEYS = {"init_points": ("gp", "tpe"), "kernel": ("gp",), "noise": ("gp",), "gamma": ("tpe",),
-               "update": ("spsa",), "points": ("grid",)}
+METHOD_KEYS = {
+    "init_points": ("gp", "tpe"),
+    "kernel": ("gp",),
+    "noise": ("gp",),
+    "gamma": ("tpe",),
+    "update": ("spsa",),
+    "points": ("grid",),
+}
 ACQUISITION_KEYS = {"xi": ("auto", "ei", "pi"), "kappa": ("ucb",)}
 
 Faults = Iterator[tuple[Location, str]]
@@ -56,12 +62,16 @@ class Config:
         return list(dict.fromkeys([*self.needed_metrics, *self.objective.record]))
 
     def overridden(self, history: str | Path | None, seed: int | None) -> "Config":
-        return replace(self, history=Path(history) if history else self.history, seed=self.seed if seed is None else seed)
+        return replace(
+            self, history=Path(history) if history else self.history, seed=self.seed if seed is None else seed
+        )
 
     def command(self) -> "Template":
         if self.template is None:
-            raise BocliError("There is no command to run. Set objective.command, or give one after `--`. "
-                             "To work by hand, use `bocli suggest` and `bocli register`.")
+            raise BocliError(
+                "There is no command to run. Set objective.command, or give one after `--`. "
+                "To work by hand, use `bocli suggest` and `bocli register`."
+            )
         return self.template
 
     def losses(self, metrics: Metrics) -> tuple[float, ...]:
@@ -180,8 +190,12 @@ def _metric_faults(config: Config) -> Faults:
     if len(goals) > MAX_OBJECTIVES:
         yield ("objective",), f"there are more than {MAX_OBJECTIVES} objectives. Move some to `require` or `record`."
     required = [name for rule in config.requirements for name in sorted(rule.names)]
-    for key, names in (("minimize", objective.minimize), ("maximize", objective.maximize),
-                       ("require", required), ("record", objective.record)):
+    for key, names in (
+        ("minimize", objective.minimize),
+        ("maximize", objective.maximize),
+        ("require", required),
+        ("record", objective.record),
+    ):
         for name in names:
             if fault := name_fault(name):
                 yield ("objective", key), fault
@@ -203,8 +217,13 @@ def _output_faults(config: Config) -> Faults:
             for name in groups.keys() - set(config.metrics):
                 yield ("objective", "pattern"), f"the group '{name}' is not a metric. {hint(name, config.metrics)}"
     if objective.prune and (objective.repeats > 1 or objective.result_file or "seconds" in config.goals):
-        yield ("objective", "prune"), ("pruning follows a metric that one evaluation prints as it goes. "
-                                       "Remove it, or else repeats, result_file and the objective `seconds`.")
+        yield (
+            ("objective", "prune"),
+            (
+                "pruning follows a metric that one evaluation prints as it goes. "
+                "Remove it, or else repeats, result_file and the objective `seconds`."
+            ),
+        )
 
 
 def _method_faults(config: Config) -> Faults:
@@ -243,7 +262,13 @@ def _default_faults(config: Config) -> Faults:
 def idle_settings(config: Config) -> list[str]:
     """Keys that the chosen method does not read. They are no fault, since the method may change in mid-study."""
     method, kind = config.search.method, config.acquisition.kind
-    idle = [f"search.{key}" for key, methods in METHOD_KEYS.items()
-            if key in config.search.model_fields_set and method not in methods]
-    return idle + [f"acquisition.{key}" for key in sorted(config.acquisition.model_fields_set)
-                   if method != "gp" or kind not in ACQUISITION_KEYS.get(key, (kind,))]
+    idle = [
+        f"search.{key}"
+        for key, methods in METHOD_KEYS.items()
+        if key in config.search.model_fields_set and method not in methods
+    ]
+    return idle + [
+        f"acquisition.{key}"
+        for key in sorted(config.acquisition.model_fields_set)
+        if method != "gp" or kind not in ACQUISITION_KEYS.get(key, (kind,))
+    ]

@@ -23,8 +23,10 @@ EXAMPLE = "`x: {low: 0, high: 1}` or `x: {choices: [a, b]}`"
 
 def name_fault(name: Any) -> str | None:
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w.-]{0,199}", name) or re.fullmatch(r"[\d.-]+", name):
-        return (f"{quoted(name)} cannot be a name. Use letters, digits, _, . and -, and start with a letter; "
-                "any other text can be its label.")
+        return (
+            f"{quoted(name)} cannot be a name. Use letters, digits, _, . and -, and start with a letter; "
+            "any other text can be its label."
+        )
     if name.lower() in RESERVED:
         return f"'{name}' is a column that every sheet has. Choose another name."
     return None

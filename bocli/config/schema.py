@@ -43,7 +43,8 @@ class Section(BaseModel):
 
 class ParameterKeys(Section):
     type: Annotated[Literal["real", "int"], _keyword({"float": "real", "integer": "int"})] = key(
-        "Real numbers or whole numbers.", "real")
+        "Real numbers or whole numbers.", "real"
+    )
     low: Number | None = key("The smallest value.")
     high: Number | None = key("The largest value.")
     log: bool = key("Search on a log scale.", False)
@@ -69,7 +70,8 @@ class Objective(Section):
     record: Texts = key("Other metrics to keep.", [])
     labels: dict[str, str] = key("The names of metrics in your own sheets.", {})
     command: Annotated[str | list[str], BeforeValidator(_command)] | None = key(
-        "What `bocli run` evaluates: a line of bash, or a list of arguments, with {name} placeholders.")
+        "What `bocli run` evaluates: a line of bash, or a list of arguments, with {name} placeholders."
+    )
     pattern: str | None = key("A regular expression that finds the metric in the command's output.")
     result_file: str | None = key("A file to which the command writes its metrics.")
     timeout: Duration | None = key("The time limit of one evaluation, such as 10m.")
@@ -77,12 +79,14 @@ class Objective(Section):
     repeats: Whole = key("How often each trial is evaluated. Its result is the mean.", 1, ge=1)
     prune: Prune | None = key("End hopeless trials early.")
     version: Annotated[str, BeforeValidator(to_text, json_schema_input_type=str | float)] = key(
-        "Change it when old results stop being comparable.", "1")
+        "Change it when old results stop being comparable.", "1"
+    )
 
 
 class Search(Section):
-    method: Annotated[Literal["gp", "tpe", "cmaes", "spsa", "grid", "random", "sobol"],
-                      _keyword({"cma-es": "cmaes"})] = key("How points are chosen.", "gp")
+    method: Annotated[
+        Literal["gp", "tpe", "cmaes", "spsa", "grid", "random", "sobol"], _keyword({"cma-es": "cmaes"})
+    ] = key("How points are chosen.", "gp")
     init_points: Whole | None = key("gp, tpe: how many trials come before the model takes over.", ge=0)
     kernel: Annotated[Literal["matern52", "matern32", "rbf"], _keyword({})] = key("gp: how smooth it is.", "matern52")
     noise: Number | None = key("gp: the standard deviation of a result, in the metric's units, if known.", ge=0)
@@ -93,7 +97,8 @@ class Search(Section):
 
 class Acquisition(Section):
     kind: Annotated[Literal["auto", "ei", "pi", "ucb", "kg", "explore"], _keyword({"poi": "pi"})] = key(
-        "What the gp method looks for in its next point.", "auto")
+        "What the gp method looks for in its next point.", "auto"
+    )
     xi: Number = key("ei, pi: the least improvement that counts, in standard deviations of the results.", 0, ge=0)
     kappa: Number = key("ucb: the weight of uncertainty.", 2.576, ge=0)
 

@@ -13,12 +13,33 @@ from bocli.values import quoted
 
 S = TypeVar("S", bound=schema.Section)
 
-HOMES = {"objective": schema.Objective, "search": schema.Search, "acquisition": schema.Acquisition,
-         "budget": schema.Budget}
-SYNONYMS = {"min": "low", "max": "high", "lower": "low", "upper": "high", "values": "choices", "options": "choices",
-            "parameters": "space", "params": "space", "n_trials": "trials", "cmd": "command", "q": "step"}
-EXPECTED = {"string": "text", "int": "a whole number", "bool": "true or false", "list": "a list such as [a, b]",
-            "dict": "keys with values, such as {key: value}", "model": "keys with values, such as {key: value}"}
+HOMES: dict[str, type[schema.Section]] = {
+    "objective": schema.Objective,
+    "search": schema.Search,
+    "acquisition": schema.Acquisition,
+    "budget": schema.Budget,
+}
+SYNONYMS = {
+    "min": "low",
+    "max": "high",
+    "lower": "low",
+    "upper": "high",
+    "values": "choices",
+    "options": "choices",
+    "parameters": "space",
+    "params": "space",
+    "n_trials": "trials",
+    "cmd": "command",
+    "q": "step",
+}
+EXPECTED = {
+    "string": "text",
+    "int": "a whole number",
+    "bool": "true or false",
+    "list": "a list such as [a, b]",
+    "dict": "keys with values, such as {key: value}",
+    "model": "keys with values, such as {key: value}",
+}
 LIMITS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
 
 

@@ -66,14 +66,16 @@ class Evidence:
 
         # With α = K⁻¹z, each setting's gradient is (tr(K⁻¹ ∂K) − αᵀ ∂K α) / 2.
         pulls = np.vstack([slopes @ weights, values[NOISE] * weights, -2 * z_slope])
-        traces = [*(slopes.reshape(len(slopes), -1) @ inverse.ravel()), values[NOISE] * inverse.trace(),
-                  -2 * jacobian_slope]
-        restoring = prior.precision @ (settings - prior.mode)
-        cost = (0.5 * whitened @ whitened - np.log(whitener.diagonal()).sum() - warp.log_jacobian()
-                + 0.5 * (settings - prior.mode) @ restoring)
+        traces = [
+            *(slopes.reshape(len(slopes), -1) @ inverse.ravel()),
+            values[NOISE] * inverse.trace(),
+            -2 * jacobian_slope,
+        ]
+        penalty, restoring, stiffness = prior.penalty(settings)
+        cost = 0.5 * whitened @ whitened - np.log(whitener.diagonal()).sum() - warp.log_jacobian() + penalty
         gradient = 0.5 * (np.array(traces) - pulls @ weights) + restoring
         whitened_pulls = pulls @ whitener.T
-        curvature = 0.5 * whitened_pulls @ whitened_pulls.T + prior.precision
+        curvature = 0.5 * whitened_pulls @ whitened_pulls.T + stiffness
         gp = GP(kernel, mean, self.x, warp.z, float(values[NOISE]), whitener, whitened)
         return Fit(gp, warp, settings, float(cost), gradient, curvature)
 

@@ -15,7 +15,7 @@ JITTER = 1e-12  # Of the largest variance: the least noise that keeps the Choles
 def inverse_factor(covariance: Array, noise: Array | float) -> Array:
     """The inverse of L, where L Lᵀ is the covariance plus noise."""
     noisy = covariance.copy()
-    noisy.flat[::len(noisy) + 1] += noise + JITTER * covariance.diagonal().max()
+    noisy.flat[:: len(noisy) + 1] += noise + JITTER * covariance.diagonal().max()
     factor, failed = lapack.dpotrf(noisy.T, lower=True, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("the covariance is not positive definite")
@@ -42,11 +42,19 @@ class GP:
         loadings = self._loadings(x)
         prior = self.kernel(x, x)
         corner = inverse_factor(prior - loadings @ loadings.T, noise + 1e3 * JITTER * prior.max())
-        whitener = np.block([[self.whitener, np.zeros((len(self.x), len(x)))],
-                             [-corner @ loadings @ self.whitener, corner]])
+        whitener = np.block(
+            [[self.whitener, np.zeros((len(self.x), len(x)))], [-corner @ loadings @ self.whitener, corner]]
+        )
         whitened = corner @ (z - self.prior_mean(x) - loadings @ self.whitened)
-        return GP(self.kernel, self.prior_mean, np.vstack([self.x, x]), np.append(self.z, z), self.noise, whitener,
-                  np.append(self.whitened, whitened))
+        return GP(
+            self.kernel,
+            self.prior_mean,
+            np.vstack([self.x, x]),
+            np.append(self.z, z),
+            self.noise,
+            whitener,
+            np.append(self.whitened, whitened),
+        )
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """The mean and the standard deviation of the function itself, without noise."""

@@ -14,6 +14,7 @@ from bocli.model.arrays import Array, Mask
 from bocli.model.knobs import P
 
 Shape = Callable[[Array], Array]
+BIAS = 0.04  # The variance of a constant offset.
 CHUNK = 40_000  # Differences at a time, which keeps the arithmetic in the processor's cache.
 
 
@@ -58,14 +59,21 @@ class Kernel:
 
     def __call__(self, a: Array, b: Array) -> Array:
         rows = max(8, CHUNK // b.size)
-        parts = [self._stationary(distances(a[i:i + rows], b, self.unordered) / self.lengths[:, None, None])
-                 for i in range(0, len(a), rows)]
+        parts = [
+            self._stationary(distances(a[i : i + rows], b, self.unordered) / self.lengths[:, None, None])
+            for i in range(0, len(a), rows)
+        ]
         u, v = self._trend_inputs(a), self._trend_inputs(b)
-        return np.concatenate(parts) + self._trend(u @ v.T, (u * u) @ (v * v).T)
+        return np.concatenate(parts) + self._trend(u @ v.T, (u * u) @ (v * v).T) + np.outer(self._rim(a), self._rim(b))
 
     def diagonal(self, a: Array) -> Array:
         squares = self._trend_inputs(a) ** 2
-        return self.variances[0] + self.variances[1] + self._trend(squares.sum(axis=1), (squares**2).sum(axis=1))
+        return (
+            self.variances[0]
+            + self.variances[1]
+            + self._trend(squares.sum(axis=1), (squares**2).sum(axis=1))
+            + self._rim(a) ** 2
+        )
 
     def with_gradients(self, x: Array, gaps: Array) -> tuple[Array, Array]:
         """The matrix of `x`, whose distances are `gaps`, and its derivatives by each log length and log variance."""
@@ -91,7 +99,10 @@ class Kernel:
         by_trend -= 2 * P.tie * (own + 2 * cross * linear)
         by_trend *= products
         gradients[:d] += by_trend
-        return gradients[d:].sum(axis=0) + P.bias, gradients
+        return gradients[d:].sum(axis=0) + BIAS + np.outer(self._rim(x), self._rim(x)), gradients
+
+    def _rim(self, x: Array) -> Array:
+        return ((x - 0.5) ** 2 - P.rim0) @ ~self.unordered * (4 * P.bowl_sd / math.sqrt(x.shape[1]))
 
     def _stationary(self, scaled: Array) -> Array:
         correlation = SHAPES[self.shape][0]
@@ -100,7 +111,7 @@ class Kernel:
 
     def _trend(self, linear: Array, quadratic: Array) -> Array:
         own, cross = self.variances[2:]
-        return P.bias + linear * (own + cross * linear) + (own * P.square * len(self.lengths) - cross) * quadratic
+        return BIAS + linear * (own + cross * linear) + (own * P.square * len(self.lengths) - cross) * quadratic
 
     @cached_property
     def _trend_scales(self) -> Array:

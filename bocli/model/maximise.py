@@ -37,7 +37,7 @@ class Moves:
 def maximise(score: Score, candidates: Array, moves: Moves, known: Array, rng: np.random.Generator) -> Array:
     """Rows from the best down. `known` are the points with results, near which the score changes fastest."""
     rows, values = _ranked(candidates, score(candidates))
-    for widest in (0.2, 0.05, 0.03, 0.02)[:P.rounds]:
+    for widest in (0.2, 0.05, 0.03, 0.02)[: P.rounds]:
         children = moves.mutate(rows[:10], 100, (widest / 30, widest), rng)
         if len(children):
             rows, values = _ranked(np.vstack([rows[:100], children]), np.append(values[:100], score(children)))
@@ -45,7 +45,9 @@ def maximise(score: Score, candidates: Array, moves: Moves, known: Array, rng: n
     for _ in range(P.polish if len(smooth) else 0):
         columns = smooth if len(smooth) <= MAX_POLISHED else rng.choice(smooth, MAX_POLISHED, replace=False)
         nearest = np.abs(known - rows[0]).max(axis=1).min()
-        steps = moves.admit(_newton_steps(score, rows[0], columns, min(max(0.02 * nearest, 1e-7), 2e-3), 2 * nearest + 1e-3))
+        steps = moves.admit(
+            _newton_steps(score, rows[0], columns, min(max(0.02 * nearest, 1e-7), 2e-3), 2 * nearest + 1e-3)
+        )
         if not len(steps):
             break
         before = values[0]
@@ -68,7 +70,7 @@ def _newton_steps(score: Score, row: Array, columns: np.ndarray, h: float, reach
     values = score(row + np.vstack([0 * row, axes, -axes, axes[i] + axes[j]]))
     if not np.isfinite(values).all():
         return row[None]
-    centre, up, down, both = values[0], values[1:k + 1], values[k + 1:2 * k + 1], values[2 * k + 1:]
+    centre, up, down, both = values[0], values[1 : k + 1], values[k + 1 : 2 * k + 1], values[2 * k + 1 :]
     gradient, hessian = (up - down) / (2 * h), np.diag(up + down - 2 * centre)
     hessian[i, j] = hessian[j, i] = both - up[i] - up[j] + centre
     loose = ~(((row[columns] <= 0) & (gradient < 0)) | ((row[columns] >= 1) & (gradient > 0)))

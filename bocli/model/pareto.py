@@ -33,6 +33,7 @@ def open_boxes(front: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
 
     Coordinates are ranks: the front's run from 1, with 0 for minus infinity and `top` for the reference point.
     """
+
     def boxes(points: list[list[int]], m: int) -> list[tuple[tuple[int, ...], tuple[int, ...]]]:
         if m == 1:
             return [((0,), (min((point[0] for point in points), default=top),))]

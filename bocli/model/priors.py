@@ -25,11 +25,12 @@ class Prior:
     noise_sd: float | None = None  # If known, in the results' own units.
     leaning: bool = True
     warped: bool = True
+    skew: float = 0.0
 
     @cached_property
     def pessimism(self) -> float:
         """0 expects an average result far from the data, and 1 the worst so far."""
-        return self.leaning * self.blend(P.pess, P.pess_d)
+        return self.leaning * (self.blend(P.pess, P.pess_d) + P.pess_skew * self.skew)
 
     def blend(self, real: float, discrete: float) -> float:
         return real + (discrete - real) * self._coarseness
@@ -41,23 +42,53 @@ class Prior:
     @cached_property
     def mode(self) -> Array:
         d = len(self.coarse)
-        lengths = np.where(self.unordered, P.len_cat, P.len_real + self.coarse * (P.len_ladder - P.len_real))
-        lengths = lengths + np.where(self.unordered, P.len_bin, P.len_few) * 2 / np.maximum(self.counts, 2) + 0.5 * math.log(5) + P.len_pow * math.log(d / 5)
-        return np.array([*lengths, P.joint, P.main, P.lin, P.cross, self.blend(P.noise, P.noise_d),
-                         self.blend(P.warp, P.warp_d)])
+        lengths = np.where(
+            self.unordered, P.len_cat, P.len_real + self.coarse * (P.len_ladder - P.len_real) + P.len_skew * self.skew
+        )
+        lengths = (
+            lengths
+            + np.where(self.unordered, P.len_bin, P.len_few) * 2 / np.maximum(self.counts, 2)
+            + 0.5 * math.log(5)
+            + P.len_pow * math.log(d / 5)
+        )
+        return np.array(
+            [*lengths, P.joint, P.main, P.lin, P.cross, self.blend(P.noise, P.noise_d), self.blend(P.warp, P.warp_d)]
+        )
 
     @cached_property
     def precision(self) -> Array:
         d = len(self.coarse)
-        spreads = [*np.where(self.unordered, P.cat_sd, P.len_sd), P.joint_sd, P.main_sd, P.lin_sd, P.cross_sd,
-                   self.blend(P.noise_sd, P.noise_d_sd), P.warp_sd]
+        spreads = [
+            *np.where(self.unordered, P.cat_sd, P.len_sd),
+            P.joint_sd,
+            P.main_sd,
+            P.lin_sd,
+            P.cross_sd,
+            self.blend(P.noise_sd, P.noise_d_sd),
+            P.warp_sd,
+        ]
         covariance = np.diag(np.square(spreads))
         covariance[:d, :d] += P.len_shared**2  # The length scales tend to be long or short together.
         return np.linalg.inv(covariance)
 
+    def penalty(self, settings: Array) -> tuple[float, Array, Array]:
+        """The negative log density, its gradient, and a curvature that is positive everywhere."""
+        d, offsets = len(self.coarse), settings - self.mode
+        curvature, nu = self.precision.copy(), math.exp(P.nu)
+        squares = offsets[d:] ** 2 * curvature.diagonal()[d:]
+        curvature[d:, d:] /= 1 + squares / nu
+        gradient = curvature @ offsets
+        return 0.5 * float(offsets[:d] @ gradient[:d] + nu * np.log1p(squares / nu).sum()), gradient, curvature
+
     @cached_property
     def rim(self) -> Array:
-        return self.leaning * ~self.unordered * (P.bowl + self.coarse * (P.bowl_d - P.bowl)) * 4 / math.sqrt(len(self.coarse))
+        return (
+            self.leaning
+            * ~self.unordered
+            * (P.bowl + self.coarse * (P.bowl_d - P.bowl) + (1 - self.coarse) * P.bowl_skew * self.skew)
+            * 4
+            / math.sqrt(len(self.coarse))
+        )
 
     def bounds(self, u: Array) -> tuple[Array, Array]:
         low, high = self.mode - 7, self.mode + 9

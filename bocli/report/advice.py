@@ -30,8 +30,10 @@ def _bound(parameter: Range, best: Trial, beliefs: Beliefs, metric: str) -> list
     side = beliefs.pressed_bound(best.params, parameter.name, metric)
     if not side or parameter.count < 3:
         return []
-    return [f"The best {parameter.name} presses on its {'lower' if side == 'low' else 'upper'} bound of "
-            f"{getattr(parameter, side):g}. If it can go further, move `{side}`."]
+    return [
+        f"The best {parameter.name} presses on its {'lower' if side == 'low' else 'upper'} bound of "
+        f"{getattr(parameter, side):g}. If it can go further, move `{side}`."
+    ]
 
 
 def _log_scale(parameter: Range, points: list[Trial]) -> list[str]:
@@ -40,8 +42,10 @@ def _log_scale(parameter: Range, points: list[Trial]) -> list[str]:
     leading: list[Any] = [point.params.get(parameter.name) for point in points[:3]]
     if not all(is_number(value) and value <= 0.03 * parameter.high for value in leading) or leading[0] <= parameter.low:
         return []
-    return [f"The best values of {parameter.name} are crowded at the bottom of its range. It wants a log scale: "
-            "add `log: true`."]
+    return [
+        f"The best values of {parameter.name} are crowded at the bottom of its range. It wants a log scale: "
+        "add `log: true`."
+    ]
 
 
 def _typos(study: Study, beliefs: Beliefs, metric: str) -> Iterator[str]:
@@ -53,8 +57,10 @@ def _typos(study: Study, beliefs: Beliefs, metric: str) -> Iterator[str]:
         for slip, factors in SLIPS.items():
             meant = min((value * factor for factor in factors), key=lambda number: abs(number - expected.mean))
             if abs(meant - expected.mean) < min(width, 0.6 * abs(expected.mean)):
-                yield (f"Trial {trial.id}'s {metric} of {to_text(value)} looks like a typo, such as {slip}: the other "
-                       f"results suggest {rounded(expected.mean, 3)}. If so: bocli amend {trial.id} {metric}={meant:.12g}")
+                yield (
+                    f"Trial {trial.id}'s {metric} of {to_text(value)} looks like a typo, such as {slip}: the other "
+                    f"results suggest {rounded(expected.mean, 3)}. If so: bocli amend {trial.id} {metric}={meant:.12g}"
+                )
                 break
 
 
@@ -65,6 +71,6 @@ def _diminishing(study: Study, beliefs: Beliefs, points: list[Trial], metric: st
     losses = [study.config.losses(point.metrics)[0] for point in in_order]
     best, early = min(losses), sorted(losses[:10])
     negligible = 1e-3 * (early[len(early) // 4] - best)  # Beside what the search has gained since its start.
-    stalled = min(losses[:len(losses) * 3 // 4]) - best <= negligible
+    stalled = min(losses[: len(losses) * 3 // 4]) - best <= negligible
     if stalled and (gain := beliefs.expected_gain()) is not None and gain < negligible:
         yield f"More trials are unlikely to pay: the next is expected to gain {rounded(gain, 1)} in {metric}."

@@ -25,8 +25,10 @@ def render(trials: list[Trial], config: Config, format: str, with_state: bool = 
     if format == "json":
         return "".join(json.dumps(trial.as_json()) + "\n" for trial in trials)
     if format == "env":
-        return "\n".join(_exports(trial_variables(trial, config.space) | _metric_variables(trial.metrics, config))
-                         for trial in trials)
+        return "\n".join(
+            _exports(trial_variables(trial, config.space) | _metric_variables(trial.metrics, config))
+            for trial in trials
+        )
     if format == "csv":
         from bocli.sheet.writing import to_csv
 
@@ -40,7 +42,9 @@ def check_single(count: int) -> None:
 
 
 def render_prediction(params: Params, estimates: Mapping[str, "Estimate"], config: Config, format: str) -> str:
-    flat = {f"{name}_{part}": number for name, estimate in estimates.items() for part, number in estimate._asdict().items()}
+    flat = {
+        f"{name}_{part}": number for name, estimate in estimates.items() for part, number in estimate._asdict().items()
+    }
     if format == "json":
         return json.dumps({"params": params, "predicted": {n: e._asdict() for n, e in estimates.items()}}) + "\n"
     if format == "env":
@@ -49,24 +53,40 @@ def render_prediction(params: Params, estimates: Mapping[str, "Estimate"], confi
         from bocli.sheet.writing import to_csv
 
         return to_csv([[*params, *flat], [*params.values(), *flat.values()]])
-    return aligned([["metric", "mean", "90% interval"],
-                    *([name, rounded(e.mean, e.digits), wording.interval(e)] for name, e in estimates.items())])
+    return aligned(
+        [
+            ["metric", "mean", "90% interval"],
+            *([name, rounded(e.mean, e.digits), wording.interval(e)] for name, e in estimates.items()),
+        ]
+    )
 
 
 def grid(trials: Sequence[Trial], config: Config, with_state: bool = True) -> list[list[Value]]:
     """A header and a row for each trial. Parameters and metrics that the config has dropped keep their columns."""
     params = list(dict.fromkeys([*config.space, *(name for trial in trials for name in trial.params)]))
     metrics = list(dict.fromkeys([*config.metrics, *(name for trial in trials for name in trial.metrics)]))
-    return [["id", *["state"] * with_state, *params, *metrics, "note"],
-            *([trial.id, *[trial.state] * with_state, *(trial.params.get(name, "") for name in params),
-               *(trial.metrics.get(name, "") for name in metrics), trial.note] for trial in trials)]
+    return [
+        ["id", *["state"] * with_state, *params, *metrics, "note"],
+        *(
+            [
+                trial.id,
+                *[trial.state] * with_state,
+                *(trial.params.get(name, "") for name in params),
+                *(trial.metrics.get(name, "") for name in metrics),
+                trial.note,
+            ]
+            for trial in trials
+        ),
+    ]
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
     cells = [[cell if cell.isprintable() else printable(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells)]
-    return "".join("  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths)).rstrip() + "\n"
-                   for row in cells)
+    return "".join(
+        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths)).rstrip() + "\n"
+        for row in cells
+    )
 
 
 def _width(text: str) -> int:
@@ -74,11 +94,15 @@ def _width(text: str) -> int:
 
 
 def _one(trial: Trial, config: Config) -> str:
-    rows = [[f"  {name}", wording.with_unit(config, name, value), (name in config.space and config.space[name].label) or ""]
-            for name, value in (trial.metrics | trial.params).items()]
+    rows = [
+        [f"  {name}", wording.with_unit(config, name, value), (name in config.space and config.space[name].label) or ""]
+        for name, value in (trial.metrics | trial.params).items()
+    ]
     lines = [wording.title(trial), aligned(rows).rstrip()]
-    lines += [f"The model expects {name} {wording.estimate(**parts)}."
-              for name, parts in trial.details.get("predicted", {}).items()]
+    lines += [
+        f"The model expects {name} {wording.estimate(**parts)}."
+        for name, parts in trial.details.get("predicted", {}).items()
+    ]
     return "\n".join([*lines, *[printable(f"Note: {trial.note}")] * bool(trial.note)]) + "\n"
 
 
@@ -92,10 +116,15 @@ def _many(trials: list[Trial], config: Config, with_state: bool) -> str:
     if not sys.stdout.isatty() or max(map(len, table.splitlines())) <= width:
         return table
     # Columns that wrap cannot be read, so each trial becomes a paragraph.
-    lines = (f"{t.id:<4} {t.state + '  ' if with_state else ''}{wording.pairs(t.metrics | t.params, exact=True)} {t.note}"
-             for t in trials)
-    return "".join(textwrap.fill(printable(line), width, subsequent_indent=" " * 5, break_long_words=False,
-                                 break_on_hyphens=False) + "\n" for line in lines)
+    lines = (
+        f"{t.id:<4} {t.state + '  ' if with_state else ''}{wording.pairs(t.metrics | t.params, exact=True)} {t.note}"
+        for t in trials
+    )
+    return "".join(
+        textwrap.fill(printable(line), width, subsequent_indent=" " * 5, break_long_words=False, break_on_hyphens=False)
+        + "\n"
+        for line in lines
+    )
 
 
 def _metric_variables(metrics: Mapping[str, float], config: Config) -> dict[str, str | None]:
@@ -103,5 +132,7 @@ def _metric_variables(metrics: Mapping[str, float], config: Config) -> dict[str,
 
 
 def _exports(variables: Mapping[str, str | None]) -> str:
-    return "".join(f"unset {name}\n" if text is None else f"export {name}={shlex.quote(text)}\n"
-                   for name, text in variables.items())
+    return "".join(
+        f"unset {name}\n" if text is None else f"export {name}={shlex.quote(text)}\n"
+        for name, text in variables.items()
+    )

@@ -40,10 +40,25 @@ def progress_display(study: Study, logs: Path, say: Callable[[str], None]) -> It
             recent.append(trial)
             error = outcome.details.get("error")
             if error or not is_live:
-                result = f"({error}; see {logs / outcome.details.get('logs', '')})" if error else wording.pairs(trial.metrics)
+                result = (
+                    f"({error}; see {logs / outcome.details.get('logs', '')})"
+                    if error
+                    else wording.pairs(trial.metrics)
+                )
                 count = f"[{ledger.finished}/{limit}]" if limit else f"[{ledger.finished}]"
-                say("  ".join(filter(None, [f"{count} trial {trial.id} {trial.state}", result,
-                                            wording.pairs(trial.params, exact=True), leader])))
+                say(
+                    "  ".join(
+                        filter(
+                            None,
+                            [
+                                f"{count} trial {trial.id} {trial.state}",
+                                result,
+                                wording.pairs(trial.params, exact=True),
+                                leader,
+                            ],
+                        )
+                    )
+                )
                 for line in outcome.stderr.splitlines():
                     say(f"    | {line[:300].expandtabs()}")
         if is_live:
@@ -52,8 +67,12 @@ def progress_display(study: Study, logs: Path, say: Callable[[str], None]) -> It
     def draw() -> RenderableType:
         trials, used, counts, leader = snapshot
         elapsed = timedelta(seconds=round(time.monotonic() - started))
-        return Group(trials_table(trials, study.config, screen.width), "",
-                     budget_line(used, limit, counts, screen.options.ascii_only), Text(f"{elapsed}  {leader}", "bold"))
+        return Group(
+            trials_table(trials, study.config, screen.width),
+            "",
+            budget_line(used, limit, counts, screen.options.ascii_only),
+            Text(f"{elapsed}  {leader}", "bold"),
+        )
 
     live = Live(console=screen, get_renderable=draw, transient=True, refresh_per_second=4)
     if is_live:

@@ -62,17 +62,27 @@ class Summary:
         else:
             lead = f"Best: {wording.pairs(self.front[0].metrics)} ({wording.title(self.front[0]).lower()})."
         budget = f", of a budget of {self.limit}" if self.limit else ""
-        facts = [lead, self.against_defaults,
-                 self.model_pick and f"{self.noise_remark}, at {wording.pairs(self.model_pick.params, exact=True)}.",
-                 self.counts and f"Trials: {wording.tally(self.counts)}{budget}.", self.stop and f"Stopped: {self.stop}."]
+        facts = [
+            lead,
+            self.against_defaults,
+            self.model_pick and f"{self.noise_remark}, at {wording.pairs(self.model_pick.params, exact=True)}.",
+            self.counts and f"Trials: {wording.tally(self.counts)}{budget}.",
+            self.stop and f"Stopped: {self.stop}.",
+        ]
         return [fact for fact in facts if isinstance(fact, str)]
 
     def as_json(self) -> dict[str, Any]:
-        return {"counts": self.counts, "used": self.used, "limit": self.limit, "stop": self.stop,
-                "best": [trial.as_json() for trial in self.front],
-                "model_pick": self.model_pick and self.model_pick.as_json(),
-                "pending": [trial.as_json() for trial in self.pending],
-                "importance": self.importance, "advice": self.advice}
+        return {
+            "counts": self.counts,
+            "used": self.used,
+            "limit": self.limit,
+            "stop": self.stop,
+            "best": [trial.as_json() for trial in self.front],
+            "model_pick": self.model_pick and self.model_pick.as_json(),
+            "pending": [trial.as_json() for trial in self.pending],
+            "importance": self.importance,
+            "advice": self.advice,
+        }
 
 
 def summarise(study: Study) -> Summary:
@@ -111,9 +121,17 @@ def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
 
     beliefs = study.beliefs()
     if not beliefs.has_model:
-        return {"advice": ["There is no signal yet: the results do not differ. Check that the parameters reach the "
-                           "experiment, or widen their ranges."] * beliefs.is_flat}
+        return {
+            "advice": [
+                "There is no signal yet: the results do not differ. Check that the parameters reach the "
+                "experiment, or widen their ranges."
+            ]
+            * beliefs.is_flat
+        }
     importance = {metric: beliefs.importance(metric) for metric in study.config.goals}
     pick = beliefs.pick() if front and len(study.config.goals) == 1 else None
-    return {"importance": importance, "advice": list(advise(study, beliefs, importance)),
-            "model_pick": pick if pick and pick.params != front[0].params else None}
+    return {
+        "importance": importance,
+        "advice": list(advise(study, beliefs, importance)),
+        "model_pick": pick if pick and pick.params != front[0].params else None,
+    }

@@ -38,8 +38,11 @@ def status_view(summary: Summary, screen: Console) -> RenderableType:
         parts += ["", Text("Pareto front", "bold cyan"), trials_table(shown, config, screen.width)]
     if listed := [*summary.recent, *summary.pending[:LISTED]]:
         more = f" ({len(summary.pending) - LISTED} more pending)" * (len(summary.pending) > LISTED)
-        parts += ["", Text(f"Recent{' and pending' * bool(summary.pending)} trials{more}", "bold cyan"),
-                  trials_table(listed, config, screen.width)]
+        parts += [
+            "",
+            Text(f"Recent{' and pending' * bool(summary.pending)} trials{more}", "bold cyan"),
+            trials_table(listed, config, screen.width),
+        ]
     return Group(*parts)
 
 
@@ -59,9 +62,14 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
     if summary.counts:
         yield "Trials", budget_line(summary.used, summary.limit, summary.counts, plain)
     if len(values := [value for value in summary.progress if value is not None]) > 1 and len(config.goals) == 1:
-        yield "So far", Text.assemble(f"{rounded(values[0], 4)} ", (strip(values, plain), "cyan"), f" {rounded(values[-1], 4)}")
+        yield (
+            "So far",
+            Text.assemble(f"{rounded(values[0], 4)} ", (strip(values, plain), "cyan"), f" {rounded(values[-1], 4)}"),
+        )
     for name, shares in summary.importance.items():
-        leading = ", ".join(f"{parameter} {share:.0%}" for parameter, share in list(shares.items())[:6] if share >= 0.01)
+        leading = ", ".join(
+            f"{parameter} {share:.0%}" for parameter, share in list(shares.items())[:6] if share >= 0.01
+        )
         if leading and len(config.space) > 1:
             yield "Matters", _text(f"for {name}: {leading}" if len(summary.importance) > 1 else leading)
     if summary.stop:
@@ -85,8 +93,9 @@ def budget_line(used: int, limit: int | None, counts: dict[str, int], plain: boo
         return Text(wording.tally(counts))
     filled = min(BAR_WIDTH, BAR_WIDTH * used // limit)
     full, empty = "#-" if plain else "█░"
-    return Text.assemble((full * filled, "green"), (empty * (BAR_WIDTH - filled), "dim"),
-                         f" {used}/{limit}  {wording.tally(counts)}")
+    return Text.assemble(
+        (full * filled, "green"), (empty * (BAR_WIDTH - filled), "dim"), f" {used}/{limit}  {wording.tally(counts)}"
+    )
 
 
 def strip(values: Sequence[float], plain: bool = False) -> str:
@@ -115,7 +124,9 @@ def trials_table(trials: Sequence[Trial], config: Config, width: int) -> Table:
         shown.append(name)
         table.add_column(_text(name), justify="left" if name in ("state", "note") else "right", overflow="fold")
     for row, trial in enumerate(trials):
-        table.add_row(*(Text(columns[name][row], COLOURS.get(trial.state, "dim") * (name == "state")) for name in shown))
+        table.add_row(
+            *(Text(columns[name][row], COLOURS.get(trial.state, "dim") * (name == "state")) for name in shown)
+        )
     table.caption_justify = "left"
     return table
 

@@ -13,8 +13,13 @@ if TYPE_CHECKING:
     from bocli.search.beliefs import Estimate
 
 NO_TRIALS = "There are no trials yet. Start with `bocli run` or `bocli suggest`."
-REASONS = {"defaults": "tries the defaults first", "start": "is exploring, as there is no signal for a model yet",
-           "queued": "was queued", "explore": "is exploring", "refine": "is refining the best region"}
+REASONS = {
+    "defaults": "tries the defaults first",
+    "start": "is exploring, as there is no signal for a model yet",
+    "queued": "was queued",
+    "explore": "is exploring",
+    "refine": "is refining the best region",
+}
 
 
 def pairs(values: Mapping[str, Value], exact: bool = False) -> str:
@@ -68,7 +73,9 @@ def reason(study: Study, trial: Trial) -> str:
     if "retry_of" in trial.details:
         return f"Trial {trial.id} repeats trial {trial.details['retry_of']}, which was interrupted."
     if why in ("explore", "refine") and study.beliefs().has_model:
-        text += ": expect " + ", ".join(f"{name} {estimate(*belief)}" for name, belief in study.predict(trial.params).items())
+        text += ": expect " + ", ".join(
+            f"{name} {estimate(*belief)}" for name, belief in study.predict(trial.params).items()
+        )
     return f"{text}."
 
 

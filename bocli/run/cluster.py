@@ -26,8 +26,10 @@ class ClusterWorkers:
         try:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, AssertionError) as error:
-            raise BocliError(f"Cannot reach a scheduler at {address} ({error}). Start one with `dask scheduler`, "
-                             "and give the address that it prints.") from None
+            raise BocliError(
+                f"Cannot reach a scheduler at {address} ({error}). Start one with `dask scheduler`, "
+                "and give the address that it prints."
+            ) from None
         self._limit, self._name = limit, f"bocli-{uuid.uuid4().hex}"
         self._running: set[Any] = set()  # Dask forgets a task whose future is dropped.
 
@@ -59,6 +61,7 @@ class ClusterWorkers:
 
     def cancel(self) -> None:
         """Cancelling a future does not stop a running task, so the tasks watch a flag."""
+
         def raise_flag() -> None:
             with suppress(Exception):
                 distributed.Event(self._name, self._client).set()
@@ -93,5 +96,7 @@ def _work(job: Job, name: str) -> Outcome:
 
 
 def _lost(error: BaseException) -> BocliError:
-    return BocliError(f"The cluster failed: {error!r}. Check that the scheduler is up, and that every worker has "
-                      "this version of bocli and can write to the config's folder. Then run again to resume.")
+    return BocliError(
+        f"The cluster failed: {error!r}. Check that the scheduler is up, and that every worker has "
+        "this version of bocli and can write to the config's folder. Then run again to resume."
+    )

@@ -55,10 +55,22 @@ class Job:
     def of(cls, trial: Trial, config: Config, logs: Path, seed: int, slot: int, pruner: Pruner | None = None) -> "Job":
         objective = config.objective
         variables = {name: text for name, text in trial_variables(trial, config.space).items() if text is not None}
-        return cls(config.command().argv(trial.params), trial.params, variables | {"BOCLI_SLOT": str(slot)},
-                   config.folder.resolve(), logs.resolve(), seed, config.metrics, config.needed_metrics,
-                   objective.pattern, objective.result_file, objective.timeout, objective.retries, objective.repeats,
-                   pruner)
+        return cls(
+            config.command().argv(trial.params),
+            trial.params,
+            variables | {"BOCLI_SLOT": str(slot)},
+            config.folder.resolve(),
+            logs.resolve(),
+            seed,
+            config.metrics,
+            config.needed_metrics,
+            objective.pattern,
+            objective.result_file,
+            objective.timeout,
+            objective.retries,
+            objective.repeats,
+            pruner,
+        )
 
     def run(self, is_cancelled: Callable[[], bool]) -> Outcome:
         folders = self._folders()
@@ -74,9 +86,14 @@ class Job:
                 return outcome
             outcomes.append(outcome)
         shared = [name for name in self.metrics if all(name in each.metrics for each in outcomes)]
-        return Outcome("done", {name: mean(each.metrics[name] for each in outcomes) for name in shared},
-                       {"duration": round(sum(each.details["duration"] for each in outcomes), 4),
-                        "repeats": [each.metrics for each in outcomes]})
+        return Outcome(
+            "done",
+            {name: mean(each.metrics[name] for each in outcomes) for name in shared},
+            {
+                "duration": round(sum(each.details["duration"] for each in outcomes), 4),
+                "repeats": [each.metrics for each in outcomes],
+            },
+        )
 
     def _folders(self) -> Iterator[Path]:
         """7, 7-2, 7-3, …: a new one for each evaluation, even where an earlier history left some."""
@@ -89,8 +106,11 @@ class Job:
     def _evaluate(self, logs: Path, seed: int, is_cancelled: Callable[[], bool]) -> Outcome:
         (logs / "params.json").write_text(json.dumps(self.params) + "\n")
         env = {name: text for name, text in os.environ.items() if not name.startswith("BOCLI_PARAM_")}
-        env |= self.variables | {"BOCLI_TRIAL_DIR": str(logs), "BOCLI_PARAMS": str(logs / "params.json"),
-                                 "BOCLI_TRIAL_SEED": str(seed)}
+        env |= self.variables | {
+            "BOCLI_TRIAL_DIR": str(logs),
+            "BOCLI_PARAMS": str(logs / "params.json"),
+            "BOCLI_TRIAL_SEED": str(seed),
+        }
         progress = Progress(self.pruner, logs) if self.pruner else None
         if progress:
             env.setdefault("PYTHONUNBUFFERED", "1")  # Or Python would hold the steps back until the end.
@@ -101,8 +121,9 @@ class Job:
             return "interrupted" if is_cancelled() else "timeout" if seconds > (self.timeout or seconds) else None
 
         def failure(error: str, symptom: str = "crash", state: str = "failed") -> Outcome:
-            return Outcome(state, {}, details | {"error": error, "logs": logs.name},
-                           output.last_lines(logs / "stderr", 8), symptom)
+            return Outcome(
+                state, {}, details | {"error": error, "logs": logs.name}, output.last_lines(logs / "stderr", 8), symptom
+            )
 
         details: dict[str, Any] = {}
         with self._sources(logs, env) as sources:
@@ -146,7 +167,11 @@ class Job:
             return
         with FileLock(self.logs.parent / "result_file.lock"):  # Other runs on this history write the same file.
             before = _backdate(shared)
-            yield lambda: [own] if own != shared and own.is_file() else [shared] * (_modified(shared) not in (None, before))
+            yield (
+                lambda: (
+                    [own] if own != shared and own.is_file() else [shared] * (_modified(shared) not in (None, before))
+                )
+            )
 
     def _read(self, sources: list[Path], seconds: float) -> Metrics:
         pattern = re.compile(self.pattern, re.MULTILINE) if self.pattern else None
@@ -178,8 +203,9 @@ class Job:
 
 def has_own_result_file(result_file: str, argv: list[str]) -> bool:
     """Whether trials that run side by side write to different files."""
-    return "BOCLI_TRIAL" in result_file or any(f"BOCLI_TRIAL_DIR{end}/{result_file}" in word
-                                               for word in argv for end in ("", "}", '"', '}"'))
+    return "BOCLI_TRIAL" in result_file or any(
+        f"BOCLI_TRIAL_DIR{end}/{result_file}" in word for word in argv for end in ("", "}", '"', '}"')
+    )
 
 
 def _modified(path: Path) -> int | None:

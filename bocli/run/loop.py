@@ -114,7 +114,9 @@ class Loop:
             known = ledger.trials.get(id)
             if not known or known.state not in ("pending", "interrupted") or known.state == outcome.state:
                 if outcome.metrics:
-                    study.remark(f"Trial {id} was settled elsewhere meanwhile. This run had measured {outcome.metrics}.")
+                    study.remark(
+                        f"Trial {id} was settled elsewhere meanwhile. This run had measured {outcome.metrics}."
+                    )
                 return
             if outcome.state in CRASHED and self._signal:  # The signal may have reached the command first.
                 outcome = Outcome("interrupted")
@@ -150,8 +152,9 @@ class Loop:
         retry = [id for id, outcome in self._failures if outcome.symptom != "crash" and ending.rule == "failing"]
         with self._study.history.transaction() as ledger:
             if ledger.stop.get("rule") != ending.rule:
-                self._study.history.record("stopped", rule=ending.rule, reason=ending.reason,
-                                           **({"retry": retry} if retry else {}))
+                self._study.history.record(
+                    "stopped", rule=ending.rule, reason=ending.reason, **({"retry": retry} if retry else {})
+                )
 
     def _wind_down(self) -> None:
         """After a signal or an error: ends the running trials, and keeps any result that is already there."""
@@ -174,7 +177,11 @@ class Loop:
             self._inbox.put(None)
 
         # SIGHUP stays ignored under nohup.
-        numbers = [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)]
+        numbers = [
+            signal.SIGINT,
+            signal.SIGTERM,
+            *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN),
+        ]
         before = [signal.signal(number, catch) for number in numbers]
         try:
             yield

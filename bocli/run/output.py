@@ -39,11 +39,15 @@ def named(line: str, name: str, counter: bool = False) -> float | None:
         value = json.loads(line)
         for key in [name] if name in value else name.split("."):
             value = value[key]
-        return _finite(name, repr(value) if is_number(value) else value if isinstance(value, str) else json.dumps(value))
+        return _finite(
+            name, repr(value) if is_number(value) else value if isinstance(value, str) else json.dumps(value)
+        )
     *_, match = None, *_mention(name, counter).finditer(line)
     if match and not counter and CONTINUATION.match(line, match.end()):
-        raise Unreadable(f"{name} is printed as {quoted(line[match.start(1):].split()[0])}, which is not a plain "
-                         "number. Print it with a decimal point, or set objective.pattern")
+        raise Unreadable(
+            f"{name} is printed as {quoted(line[match.start(1) :].split()[0])}, which is not a plain "
+            "number. Print it with a decimal point, or set objective.pattern"
+        )
     return match and _finite(name, match[1])
 
 
@@ -93,7 +97,7 @@ def _blocks_from_end(path: Path) -> Iterator[str]:
         while end:
             start = file.seek(max(end - BLOCK, 0))
             content = file.read(end - start)
-            cut = start and (re.search(rb"[\r\n]", content[:BLOCK // 2]) or re.search(rb"\s", content[:BLOCK // 2]))
+            cut = start and (re.search(rb"[\r\n]", content[: BLOCK // 2]) or re.search(rb"\s", content[: BLOCK // 2]))
             skipped = cut.end() if cut else BLOCK // 2 if start else 0
             yield clean(content[skipped:])
             end = start + skipped

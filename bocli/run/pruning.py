@@ -75,7 +75,7 @@ class _Stream:
         step = named(line, pruner.step_name, counter=True)
         self._step = self._step if step is None else step
         if self._step is not None and (value := named(line, pruner.metric)) is not None:
-            del self.curve[bisect.bisect_left(self.curve, [self._step]):]
+            del self.curve[bisect.bisect_left(self.curve, [self._step]) :]
             self.curve.append([self._step, value])
             if len(self.curve) > 100 * MAX_POINTS:
                 self.curve = thinned(self.curve, 50 * MAX_POINTS)

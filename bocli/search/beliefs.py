@@ -50,8 +50,9 @@ class Beliefs:
 
     def predict(self, params: Params) -> dict[str, Estimate]:
         if not self.has_model:
-            raise BocliError(f"There is no signal yet: a prediction needs {FEWEST} results that are not all equal. "
-                             "Register more.")
+            raise BocliError(
+                f"There is no signal yet: a prediction needs {FEWEST} results that are not all equal. Register more."
+            )
         row = self._problem.domain.encode([params])
         if np.isnan(row).any():
             raise BocliError("This point is too far outside the space for a prediction. Give one nearer to its ranges.")
@@ -131,8 +132,12 @@ class Beliefs:
             return model.warp.inverse(z) / np.abs(model.warp.y).max(initial=1e-300)
 
         before = surface(base)
-        effects = np.array([np.mean((surface(domain.snap(np.where(changed, other, base))) - before) ** 2)
-                            for changed in np.eye(len(domain), dtype=bool)])
+        effects = np.array(
+            [
+                np.mean((surface(domain.snap(np.where(changed, other, base))) - before) ** 2)
+                for changed in np.eye(len(domain), dtype=bool)
+            ]
+        )
         shares = dict(zip(domain.space, (effects / (effects.sum() or 1)).tolist()))
         return dict(sorted(shares.items(), key=lambda item: -item[1]))
 
@@ -148,7 +153,7 @@ class Beliefs:
 
     @one_thread()
     def pressed_bound(self, params: Params, name: str, metric: str) -> str | None:
-        """"low" or "high", if the point is at that bound and the model is sure that it gets better towards it."""
+        """ "low" or "high", if the point is at that bound and the model is sure that it gets better towards it."""
         domain, gp = self._problem.domain, self._model(metric).gp
         [row], column = domain.encode([params]), domain.index[name]
         if np.isnan(row).any() or abs(abs(row[column] - 0.5) - 0.5) > 0.005:
@@ -177,8 +182,11 @@ class Beliefs:
         problem, surrogate = self._problem, self._surrogate
         if metric in problem.config.goals:
             return surrogate.objective(list(problem.config.goals).index(metric))
-        return problem.cached(("metric", metric), problem.ledger.revision,
-                              lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior))
+        return problem.cached(
+            ("metric", metric),
+            problem.ledger.revision,
+            lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior),
+        )
 
     def _in_units(self, metric: str, model: Fit, mean: Array, sd: Array) -> list[Estimate]:
         # Settings fitted to few results are too sure of themselves, so the interval is Student's.
@@ -187,5 +195,7 @@ class Beliefs:
         sign = self._problem.config.goals.get(metric, 1)
         means = (model.warp.inverse(mean[:, None] + sd[:, None] * normal_quantiles(32)) / 32).sum(axis=1)
         ends = np.sort(sign * model.warp.inverse(mean[:, None] + sd[:, None] * [-reach, reach]), axis=1)
-        return [Estimate(min(max(centre, low), high), low, high)
-                for centre, (low, high) in zip((sign * means).tolist(), ends.tolist())]
+        return [
+            Estimate(min(max(centre, low), high), low, high)
+            for centre, (low, high) in zip((sign * means).tolist(), ends.tolist())
+        ]

@@ -35,7 +35,9 @@ class Evolution:
         self.generation = []
         is_flat = len({float(member.y[0]) for member in members}) == 1 and math.isfinite(members[0].y[0])
         if strategy.should_stop() or (is_flat and strategy.generation > 5):
-            mean = np.random.default_rng([self.seed, strategy.population_size, strategy.generation]).random(strategy.dim)
+            mean = np.random.default_rng([self.seed, strategy.population_size, strategy.generation]).random(
+                strategy.dim
+            )
             self.strategy = _strategy(mean, min(2 * strategy.population_size, MAX_POPULATION))
 
 

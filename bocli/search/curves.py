@@ -11,7 +11,9 @@ MAX_FINISHERS = 100
 
 def extrapolate(trials: list[Trial], losses: Array, sign: int) -> Array:
     """A pruned trial goes on to gain what the finishers nearest to it at that step gained, but never wins."""
-    finished = [index for index, t in enumerate(trials) if t.state == "done" and t.details.get("curve")][-MAX_FINISHERS:]
+    finished = [index for index, t in enumerate(trials) if t.state == "done" and t.details.get("curve")][
+        -MAX_FINISHERS:
+    ]
     if not finished:
         return losses
     finals, estimates = losses[finished], losses.copy()

@@ -35,8 +35,12 @@ class Domain:
         self._origin = self._warp(self._first)
         span = self._warp(self._last) - self._origin
         self._span = np.where(self.unordered | (span == 0), 1.0, span)
-        self._held = np.array([self._encode(p, [fixed.get(p.name, ABSENT if free else p.level(0))])[0]
-                               for p, free in zip(self.parameters, self.free)])
+        self._held = np.array(
+            [
+                self._encode(p, [fixed.get(p.name, ABSENT if free else p.level(0))])[0]
+                for p, free in zip(self.parameters, self.free)
+            ]
+        )
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -57,7 +61,9 @@ class Domain:
                 params[parameter.name] = min(max(value, parameter.low), parameter.high)
             else:
                 first, _, step = _grid(parameter)
-                params[parameter.name] = parameter.level(min(max(round((number - first) / step), 0), int(parameter.count) - 1))
+                params[parameter.name] = parameter.level(
+                    min(max(round((number - first) / step), 0), int(parameter.count) - 1)
+                )
         return self.space.active(params)
 
     def rounded(self, row: Array, options: np.ndarray) -> Array:

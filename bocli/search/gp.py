@@ -48,8 +48,10 @@ def _wide_search(surrogate: Surrogate, kind: str) -> tuple[Score, Array]:
 def _local_search(surrogate: Surrogate) -> tuple[Score, Array]:
     problem, (frame, model) = surrogate.problem, local_model(surrogate)
     worth = Scorer(surrogate, [model], P.local_sig * _boldness(surrogate), frame).score("ei")
-    return (lambda rows: worth(rows) - 100 * frame.trespass(rows) ** 2,
-            problem.region.admit(frame.sample(problem.rng, P.ncand)))
+    return (
+        lambda rows: worth(rows) - 100 * frame.trespass(rows) ** 2,
+        problem.region.admit(frame.sample(problem.rng, P.ncand)),
+    )
 
 
 def _boldness(surrogate: Surrogate) -> float:
@@ -59,16 +61,32 @@ def _boldness(surrogate: Surrogate) -> float:
     boldness = blend(P.sig, P.sig_d) * (1 - progress) + blend(P.sig_end, P.sig_end_d) * progress
     if problem.results.y.shape[1] > 1:
         return P.mo_sig
+    gp = surrogate.objective().gp
+    rough = min(float(np.mean((gp.leave_one_out()[0] - gp.z) ** 2)) ** 0.5, 1.2) - 0.6
+    boldness *= np.exp(blend(P.rough, P.rough_d) * rough + blend(P.skew, P.skew_d) * _skew(surrogate))
     return boldness * (1 + blend(P.stall, P.stall_d) * min((n - 1 - surrogate.ranked[0]) / (d + 10), 2))
+
+
+def _skew(surrogate):
+    u = surrogate.objective().warp.u
+    return 1 - 2 * float(np.median(u))
 
 
 def _caution(surrogate: Surrogate) -> Score:
     """Early on, a GP is least sure in the corners and would spend its trials there."""
     domain, x = surrogate.problem.domain, surrogate.problem.results.x
     n, early = len(x), 5 * (len(domain) + 1)
-    reach = surrogate.prior.blend(P.reach, P.reach_d) + P.reach_grow * n / early
-    cell = np.where(domain.unordered, np.inf, np.maximum(reach, 1.01 / np.maximum(domain.counts - 1, 1)))
-    edge = ~domain.unordered * (P.edge + domain.coarseness * (P.edge_d - P.edge)) * early / (early + 2 * n)
+    reach = (
+        surrogate.prior.blend(P.reach, P.reach_d) + P.reach_grow * n / early + P.reach_skew * (_skew(surrogate) - 0.3)
+    )
+    cell = np.where(domain.unordered, np.inf, np.maximum(max(reach, 0.05), 1.01 / np.maximum(domain.counts - 1, 1)))
+    edge = (
+        ~domain.unordered
+        * (P.edge + domain.coarseness * (P.edge_d - P.edge))
+        * early
+        / (early + 2 * n * np.exp(P.edge_fade))
+        * max(0, 1 + P.edge_skew * (_skew(surrogate) - 0.3))
+    )
 
     def caution(rows: Array) -> Array:
         cost = (((2 * rows - 1) ** 2) ** 2) @ edge

@@ -31,10 +31,14 @@ def dead_end(problem: Problem) -> BocliError:
     tried = (trial.params for trial in problem.ledger.trials.values())
     if rules and not any(problem.region.allows(params) and problem.fixed.items() <= params.items() for params in tried):
         on_grid = " on the grid" if problem.config.search.method == "grid" else ""
-        return BocliError(f"No point{on_grid}{among} satisfies the constraints ({listing(rules)}), so they seem "
-                          "impossible. Loosen them, or widen the ranges and steps.")
-    return Exhausted(f"The space is exhausted: every point{among} has been tried or is pending. "
-                     "Widen it, or repeat a point with `bocli probe`.")
+        return BocliError(
+            f"No point{on_grid}{among} satisfies the constraints ({listing(rules)}), so they seem "
+            "impossible. Loosen them, or widen the ranges and steps."
+        )
+    return Exhausted(
+        f"The space is exhausted: every point{among} has been tried or is pending. "
+        "Widen it, or repeat a point with `bocli probe`."
+    )
 
 
 def _allowed(problem: Problem) -> Iterator[Params]:
@@ -56,4 +60,6 @@ def _levels(problem: Problem, name: str) -> Levels:
         return AllLevels(parameter)
     axis = Domain(Space({name: replace(parameter, when={})}), {})
     points = problem.config.search.points
-    return [axis.decode(np.array([position]), DIGITS + len(str(points)))[name] for position in np.linspace(0, 1, points)]
+    return [
+        axis.decode(np.array([position]), DIGITS + len(str(points)))[name] for position in np.linspace(0, 1, points)
+    ]

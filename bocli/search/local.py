@@ -36,13 +36,21 @@ def is_local_turn(problem: Problem) -> bool:
     """The two models share the trials by how often each has lately found a new best."""
     results, d = problem.results, len(problem.domain)
     fine = (problem.domain.coarseness == 0).all() and not problem.domain.unordered.any()
-    if P.local < .5 or not fine or results.y.shape[1] > 1 or results.feasible.sum() < P.local_from * d + 2 or 3 * d > FITTED:
+    if (
+        P.local < 0.5
+        or not fine
+        or results.y.shape[1] > 1
+        or results.feasible.sum() < P.local_from * d + 2
+        or 3 * d > FITTED
+    ):
         return False
     y = np.where(results.feasible, results.y[:, 0], np.inf)
     won = y[1:] < np.minimum.accumulate(y)[:-1]
     recent = [(trial.details.get("model") == "local", win) for trial, win in zip(results.trials[1:][-100:], won[-100:])]
-    wide, local = ((sum(wins := [win for by, win in recent if by == side][-MEMORY:]) + 0.5) / (len(wins) + 1)
-                   for side in (False, True))
+    wide, local = (
+        (sum(wins := [win for by, win in recent if by == side][-MEMORY:]) + 0.5) / (len(wins) + 1)
+        for side in (False, True)
+    )
     return problem.step * 0.6180339887 % 1 < local / (local + wide)
 
 
@@ -50,11 +58,11 @@ def local_model(surrogate: Surrogate) -> tuple[Frame, Fit]:
     def compute() -> tuple[Frame, Fit]:
         results, ranked = surrogate.problem.results, surrogate.ranked
         offsets, d = results.x - results.x[ranked[0]], results.x.shape[1]
-        leaders = offsets[ranked[1:int(P.local_best * d) + 2]]
+        leaders = offsets[ranked[1 : int(P.local_best * d) + 2]]
         spreads, directions = np.linalg.eigh(leaders.T @ leaders)
         axes = directions / np.maximum(spreads, 1e-10 * spreads.max() + 1e-60) ** (P.local_pow / 2)
         reach = np.linalg.norm(offsets @ axes, axis=1)
-        near = reach.argsort(kind="stable")[:min(int(P.local_k * d) + 2, FITTED)]
+        near = reach.argsort(kind="stable")[: min(int(P.local_k * d) + 2, FITTED)]
         frame = Frame(results.x[ranked[0]], axes / (2 * math.sqrt(3 * np.mean(reach[near] ** 2) / d) or 1))
         return frame, fit(frame(results.x[near]), results.y[near, 0], surrogate.objective_prior)
 

@@ -61,8 +61,9 @@ class Problem:
 
     @cached_property
     def region(self) -> Region:
-        return self.cached("region", repr(self.fixed),
-                           lambda: Region(Domain(self.config.space, self.fixed), self.config.constraints))
+        return self.cached(
+            "region", repr(self.fixed), lambda: Region(Domain(self.config.space, self.fixed), self.config.constraints)
+        )
 
     @property
     def domain(self) -> Domain:

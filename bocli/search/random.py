@@ -7,7 +7,7 @@ DRAWS = (1, 100, 3000)  # More are drawn only if the fewer held no new, allowed 
 
 def propose(problem: Problem) -> Proposal | None:
     region = problem.region
-    for count in DRAWS[bool(region.rules):]:
+    for count in DRAWS[bool(region.rules) :]:
         rows = problem.domain.sample(problem.rng, count)
         moved, inside = region.move(rows)
         # Moved points gather on the region's edge, so those that were inside from the start come first.

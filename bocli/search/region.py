@@ -118,8 +118,11 @@ class Region:
         with np.errstate(all="ignore"):
             inside = [rule.excess(values, np) <= 0 for rule in self.rules]
             if exactly:
-                inside += [~(np.abs(rule.gap(values, np)) > -1e-4 * rule.excess(values, np))
-                           for rule in self.rules if rule.is_equality]
+                inside += [
+                    ~(np.abs(rule.gap(values, np)) > -1e-4 * rule.excess(values, np))
+                    for rule in self.rules
+                    if rule.is_equality
+                ]
         return np.all(inside, axis=0)
 
 

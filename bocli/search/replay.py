@@ -29,8 +29,9 @@ S = TypeVar("S", bound=State)
 def replay(problem: Problem, method: str, start: Array, initial: Callable[[], S]) -> S:
     """Goes on from the state of the last call, if no earlier result has changed since."""
     ledger, results = problem.ledger, problem.results
-    state, shown = problem.cached(method, (ledger, ledger.corrections, problem.seed, start.tobytes()),
-                                  lambda: (initial(), set[int]()))
+    state, shown = problem.cached(
+        method, (ledger, ledger.corrections, problem.seed, start.tobytes()), lambda: (initial(), set[int]())
+    )
     fresh = [id for id in ledger.finish_order if id not in shown]
     places = {trial.id: index for index, trial in enumerate(results.trials)} if fresh else {}
     for trial in map(ledger.trials.__getitem__, fresh):

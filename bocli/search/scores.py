@@ -42,8 +42,10 @@ class Scorer:
         leading = self.surrogate.ranked[:KEPT]
         rows = results.x[leading[results.feasible[leading]]]
         # A result outside today's bounds cannot be matched, and so sets no standard.
-        inside = ((rows > -1e-9) & (rows < np.where(domain.unordered, domain.counts - 0.5, 1 + 1e-9))
-                  | (rows == domain.absent)).all(axis=1) & self._matches_fixed(rows)
+        inside = (
+            (rows > -1e-9) & (rows < np.where(domain.unordered, domain.counts - 0.5, 1 + 1e-9))
+            | (rows == domain.absent)
+        ).all(axis=1) & self._matches_fixed(rows)
         rows = rows[inside] if inside.any() else rows
         if len(rows) and len(pending := self._pending):
             rows = np.vstack([rows, pending[self._log_chance(pending) > np.log(0.5)]])
@@ -74,8 +76,11 @@ class Scorer:
     def _hurdles(self) -> list[tuple[GP, float]]:
         """Each GP that must come out below a limit."""
         models = [(self.surrogate.requirement(column), 0.0) for column in range(len(self._problem.config.requirements))]
-        return [(model.gp, float(model.warp(np.array(limit))))
-                for model, limit in [*models, (self.surrogate.crashes(), 0.5)] if model]
+        return [
+            (model.gp, float(model.warp(np.array(limit))))
+            for model, limit in [*models, (self.surrogate.crashes(), 0.5)]
+            if model
+        ]
 
     def _log_chance(self, rows: Array) -> Array:
         total = np.zeros(len(rows))
@@ -106,13 +111,7 @@ class Scorer:
                 return acquisition.log_expected_improvement(mean - settings.kappa * sd, np.full(len(x), 0.01), best)
             if P.nugget:
                 sd = np.sqrt(sd**2 + P.nugget * gp.noise)
-            if P.sig_edge:
-                sd = sd * np.exp(-P.sig_edge * (((2 * x - 1) ** 2) ** 2) @ ~problem.domain.unordered / x.shape[1])
             value = acquisition.log_expected_improvement(mean, self.boldness * sd, best)
-            if P.t:
-                value = np.logaddexp(value, np.log(P.t) + acquisition.log_expected_improvement(mean, 2.5 * self.boldness * sd, best))
-            if P.far:
-                value = value - P.far * np.log(sd)
             for g, b in mates:
                 mean, sd = g.predict(x)
                 value = np.logaddexp(value, acquisition.log_expected_improvement(mean, self.boldness * sd, b))
@@ -124,6 +123,7 @@ class Scorer:
         out = []
         if P.ens > 0.5:
             from bocli.model.fit import Evidence
+
             model, prior = self.objectives[0], self.surrogate.prior
             ev = Evidence(model.gp.x, model.warp.y, prior)
             low, high = prior.bounds(model.warp.u)
@@ -138,7 +138,7 @@ class Scorer:
     def _rivals(self, gp: GP) -> Array:
         """Points that one more result could show to be the best."""
         problem, results = self._problem, self._problem.results
-        tried = results.x[self.surrogate.ranked[:min(KEPT, results.feasible.sum())]]
+        tried = results.x[self.surrogate.ranked[: min(KEPT, results.feasible.sum())]]
         tried = tried[gp.predict(tried)[0].argsort()[:12]]
         nearby = problem.moves.mutate(tried, 300, (0.02, 0.3), problem.rng)
         nearby = np.vstack([tried, nearby[self._log_chance(nearby) > np.log(0.5)]]) if len(nearby) else tried

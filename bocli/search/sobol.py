@@ -18,5 +18,5 @@ def propose(problem: Problem) -> Proposal | None:
         with warnings.catch_warnings(action="ignore"):  # That the count so far is no power of two.
             return (sequence.fast_forward(block * BLOCK) if block else sequence).random(BLOCK)
 
-    quantiles = problem.cached("sobol", (problem.seed, block), draw)[index:index + 1]
+    quantiles = problem.cached("sobol", (problem.seed, block), draw)[index : index + 1]
     return problem.first_new(problem.region.admit(problem.domain.spread(quantiles)), "sobol")

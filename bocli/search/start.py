@@ -17,7 +17,9 @@ def defaults(problem: Problem) -> Proposal | None:
     if not given or any(trial.details.get("why") == "defaults" for trial in problem.ledger.trials.values()):
         return None
     domain = problem.domain
-    for row in problem.region.admit(np.where([name in given for name in space], domain.encode([given]), _centre(problem))):
+    for row in problem.region.admit(
+        np.where([name in given for name in space], domain.encode([given]), _centre(problem))
+    ):
         params = space.active(domain.decode(row, DIGITS + 1) | given | problem.fixed)
         if problem.region.allows(params) and not space.missing(params):
             return Proposal(params, "defaults") if problem.is_new(params) else None
@@ -27,7 +29,9 @@ def defaults(problem: Problem) -> Proposal | None:
 
 def _centre(problem: Problem) -> np.ndarray:
     domain = problem.domain
-    levels = np.floor(np.random.default_rng(problem.seed).random(len(domain)) * np.where(domain.unordered, domain.counts, 0))
+    levels = np.floor(
+        np.random.default_rng(problem.seed).random(len(domain)) * np.where(domain.unordered, domain.counts, 0)
+    )
     return np.where(domain.unordered, levels, 0.5)[None]
 
 

@@ -28,7 +28,11 @@ class Surrogate:
     @cached_property
     def prior(self) -> Prior:
         domain, search = self.problem.domain, self.problem.config.search
-        return Prior(domain.unordered, domain.coarseness, domain.counts, search.kernel, leaning=not self.honest)
+        y = self.problem.results.y[:, 0] / 2
+        skew = 1 - 2 * (np.median(y) - y.min()) / (np.ptp(y) or 1)
+        return Prior(
+            domain.unordered, domain.coarseness, domain.counts, search.kernel, leaning=not self.honest, skew=skew - 0.3
+        )
 
     @cached_property
     def ranked(self) -> np.ndarray:
@@ -50,18 +54,15 @@ class Surrogate:
         """Where the search for the next point begins: all over the space, and near the best results."""
         problem = self.problem
         leaders = self.ranked[:8] if problem.results.y.shape[1] == 1 else problem.rng.permutation(self.ranked[:20])
-        return np.vstack([problem.region.admit(problem.domain.sample(problem.rng, P.ncand)),
-                          problem.moves.mutate(problem.results.x[leaders], P.nmut, (0.003, 0.3), problem.rng)])
+        return np.vstack(
+            [
+                problem.region.admit(problem.domain.sample(problem.rng, P.ncand)),
+                problem.moves.mutate(problem.results.x[leaders], P.nmut, (0.003, 0.3), problem.rng),
+            ]
+        )
 
     def objective(self, column: int = 0) -> Fit:
         y = self.problem.results.y[:, column]
-        if P.half and not self.honest:
-            from scipy.special import ndtri
-            srt = np.sort(y); med = srt[len(y) // 2]
-            q = (np.searchsorted(srt, y) + np.searchsorted(srt, y, "right")) / 2 / len(y)
-            s = np.sqrt(np.mean((srt[:len(y) // 2] - med) ** 2))
-            if s > 0:
-                y = np.where(y > med, med + np.maximum(y - med, 0) ** (1 - P.half) * (s * np.maximum(ndtri(q), 0)) ** P.half, y)
         return self._cached(("objective", column), lambda: self.fit(self.order, y, self.objective_prior))
 
     def requirement(self, column: int) -> Fit | None:
@@ -70,7 +71,9 @@ class Surrogate:
         order = self.order[~np.isnan(excess[self.order])]
         if len(order) < 2 or np.ptp(excess[order] / 2) == 0:
             return None
-        return self._cached(("requirement", column), lambda: self.fit(order, excess, replace(self.prior, leaning=False)))
+        return self._cached(
+            ("requirement", column), lambda: self.fit(order, excess, replace(self.prior, leaning=False))
+        )
 
     def crashes(self) -> Fit | None:
         """A regression on 1 for a crash and 0 for a result."""
@@ -79,7 +82,7 @@ class Surrogate:
             return None
 
         def compute() -> Fit:
-            crashed, worked = results.crashed[-FITTED // 2:], results.x[self.order[:FITTED // 2]]
+            crashed, worked = results.crashed[-FITTED // 2 :], results.x[self.order[: FITTED // 2]]
             labels = np.repeat([1.0, 0.0], [len(crashed), len(worked)])
             return fit(np.vstack([crashed, worked]), labels, replace(self.prior, leaning=False, warped=False))
 

@@ -29,7 +29,9 @@ def propose(problem: Problem) -> Proposal | None:
     count = min(math.ceil(search.gamma * len(ranked)), len(ranked) - 1, round(MAX_GOOD * max(1, search.gamma / 0.15)))
     good = Density(problem.domain, results.x[ranked[:count]], np.arange(count, 0, -1.0))
     # Pending trials count as bad, which keeps a batch apart.
-    others = np.vstack([results.x[np.sort(ranked[count:])], results.crashed[-MAX_BAD // 4:], problem.pending])[-MAX_BAD:]
+    others = np.vstack([results.x[np.sort(ranked[count:])], results.crashed[-MAX_BAD // 4 :], problem.pending])[
+        -MAX_BAD:
+    ]
     bad = Density(problem.domain, others, np.ones(len(others)))
     for draws in (DRAWS, 10 * DRAWS):
         rows = problem.region.admit(good.sample(problem.rng, draws))
@@ -49,7 +51,9 @@ class Density:
         order = self._points.argsort(axis=0, kind="stable")
         steps = np.diff(np.take_along_axis(self._points, order, axis=0), axis=0)
         gaps = np.maximum(np.vstack([steps[:1], steps]), np.vstack([steps, steps[-1:]]))
-        floor = np.maximum(max(P.tpe_floor, P.tpe_k / (count + 2) ** P.tpe_pow), P.tpe_step / np.maximum(domain.counts - 1, 1))
+        floor = np.maximum(
+            max(P.tpe_floor, P.tpe_k / (count + 2) ** P.tpe_pow), P.tpe_step / np.maximum(domain.counts - 1, 1)
+        )
         self._widths = np.clip(np.take_along_axis(gaps, order.argsort(axis=0), axis=0), floor, 1)
         self._levels = np.where(domain.unordered, domain.counts, 1)
         self._stray = self._levels / (self._levels + P.tpe_cat * (count + 1))  # The chance that a choice is drawn anew.
@@ -59,8 +63,12 @@ class Density:
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         parts = rng.choice(len(self._weights), count, p=self._weights)
         centres, lots = self._points[parts], rng.random((count, len(self._domain)))
-        near = centres + self._widths[parts] * ndtri(np.clip(self._below[parts] + lots * self._within[parts], 1e-9, 1 - 1e-9))
-        anywhere = np.where(self._domain.unordered, np.floor(rng.random(lots.shape) * self._levels), rng.random(lots.shape))
+        near = centres + self._widths[parts] * ndtri(
+            np.clip(self._below[parts] + lots * self._within[parts], 1e-9, 1 - 1e-9)
+        )
+        anywhere = np.where(
+            self._domain.unordered, np.floor(rng.random(lots.shape) * self._levels), rng.random(lots.shape)
+        )
         kept = self._shaped[parts] & ~(self._domain.unordered & (lots < self._stray))
         return np.where(kept, np.where(self._domain.unordered, centres, near), anywhere)
 

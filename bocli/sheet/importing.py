@@ -34,12 +34,15 @@ def import_sheet(study: Study, sheet: Sheet) -> Counter[str]:
                 break
         if faults:
             lines = [f"{sheet.name}:{line}: {fault}" for line, fault in sorted(faults)[:MAX_FAULTS]]
-            raise BocliError("\n".join([*lines, *["There are more."] * (len(faults) > MAX_FAULTS), "Nothing was recorded."]))
+            raise BocliError(
+                "\n".join([*lines, *["There are more."] * (len(faults) > MAX_FAULTS), "Nothing was recorded."])
+            )
     if sheet.ignored:
         study.remark(f"Ignored columns: {listing(sheet.ignored)}.")
     if importer.strays:
-        study.remark(f"Accepted {counted(len(importer.strays), 'row')} outside the space. In the first, "
-                     f"{importer.strays[0]}.")
+        study.remark(
+            f"Accepted {counted(len(importer.strays), 'row')} outside the space. In the first, {importer.strays[0]}."
+        )
     return fates
 
 
@@ -48,8 +51,12 @@ class _Importer:
         self._study, self._ledger, self._config = study, ledger, study.config
         self.strays: list[str] = []
         # Under the mark it came with, which outlasts an amendment, and its present one, which outlasts a new column.
-        self._brought = Counter(mark for trial in ledger.trials.values() if "sheet" in trial.details
-                                for mark in {trial.details["sheet"], self._mark(trial.params, trial.metrics)})
+        self._brought = Counter(
+            mark
+            for trial in ledger.trials.values()
+            if "sheet" in trial.details
+            for mark in {trial.details["sheet"], self._mark(trial.params, trial.metrics)}
+        )
 
     def take(self, row: Mapping[str, str]) -> str:
         config = self._config
@@ -70,8 +77,9 @@ class _Importer:
         noted = {"note": row["note"]} if "note" in row and (not old or row["note"] != old.note.strip()) else {}
         if old and (settled or not (result or failed)):
             if noted or params != old.params:
-                self._study.history.record("amended", id=old.id, state=old.state, params=params,
-                                           metrics=old.metrics, **noted)
+                self._study.history.record(
+                    "amended", id=old.id, state=old.state, params=params, metrics=old.metrics, **noted
+                )
             return KNOWN if settled else EMPTY
         marked = {} if old else {"sheet": self._mark(params, metrics)}
         if marked and self._brought.get(marked["sheet"]):
@@ -79,9 +87,15 @@ class _Importer:
             return KNOWN
         if given and (stray := next(entry.strays(config, params), None)):
             self.strays.append(stray)
-        self._study.history.record("result", id=old.id if old else self._ledger.next_id,
-                                   state="failed" if failed else "done", params=params, metrics=metrics,
-                                   **noted, **marked)
+        self._study.history.record(
+            "result",
+            id=old.id if old else self._ledger.next_id,
+            state="failed" if failed else "done",
+            params=params,
+            metrics=metrics,
+            **noted,
+            **marked,
+        )
         return RECORDED
 
     def _trial(self, cell: str) -> Trial:
@@ -99,12 +113,16 @@ class _Importer:
             fix = " ".join(f"{name}={result.get(name) or to_text(params[name])}" for name in differing)
         else:
             return
-        raise BocliError(f"Trial {old.id} is already {old.state}, and this row disagrees with it. "
-                         f"If the row is right, run `bocli amend {old.id} {fix}`.")
+        raise BocliError(
+            f"Trial {old.id} is already {old.state}, and this row disagrees with it. "
+            f"If the row is right, run `bocli amend {old.id} {fix}`."
+        )
 
     def _mark(self, params: Params, metrics: Metrics) -> str:
         """Numbers count to 10 digits, which a spreadsheet keeps when it saves a file again."""
-        values = [(name, params.get(name, metrics.get(name))) for name in sorted([*self._config.space, *self._config.goals])]
+        values = [
+            (name, params.get(name, metrics.get(name))) for name in sorted([*self._config.space, *self._config.goals])
+        ]
         text = repr([(name, f"{value:.10g}" if is_number(value) else value) for name, value in values])
         return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
 

@@ -40,20 +40,30 @@ def read_sheet(content: bytes, name: str, config: Config) -> Sheet:
     def known(cells: list[str]) -> int:
         return len({_column(cell, titles) for cell in cells[:2000]} - {None})
 
-    tops = [(known(cells), -line, separator) for separator in SEPARATORS
-            for line, cells in itertools.islice(_records(text, separator, name, strict=False), MAX_TITLE_ROWS)]
+    tops = [
+        (known(cells), -line, separator)
+        for separator in SEPARATORS
+        for line, cells in itertools.islice(_records(text, separator, name, strict=False), MAX_TITLE_ROWS)
+    ]
     count, minus_line, separator = max(tops, key=lambda top: top[:2], default=(0, 0, ","))
     if not count:
-        raise BocliError(f"{name} has no header row with any of {listing(['id', *config.space, *config.metrics])}. "
-                         "Name the columns, as `bocli suggest --format csv` does.")
+        raise BocliError(
+            f"{name} has no header row with any of {listing(['id', *config.space, *config.metrics])}. "
+            "Name the columns, as `bocli suggest --format csv` does."
+        )
     records = itertools.dropwhile(lambda record: record[0] < -minus_line, _records(text, separator, name, strict=True))
     line, header = next(records)
     columns = _columns(header, titles, config, f"{name}:{line}")
     sheet = Sheet(name, [], [cell for cell, column in zip(header, columns) if cell and not column], [])
     for line, cells in records:
-        if any(cells[len(header):]):
-            sheet.faults.append((line, f"this row has more cells than the header. Put values that hold '{separator}' "
-                                       "in quotes, or write numbers with a decimal point."))
+        if any(cells[len(header) :]):
+            sheet.faults.append(
+                (
+                    line,
+                    f"this row has more cells than the header. Put values that hold '{separator}' "
+                    "in quotes, or write numbers with a decimal point.",
+                )
+            )
         elif cells != header and (row := {column: cell for column, cell in zip(columns, cells) if column and cell}):
             sheet.rows.append((line, row))
     if "'" in text:
@@ -86,9 +96,12 @@ def _titles(config: Config) -> dict[str, str]:
     labels = {p.label: name for name, p in config.space.items() if p.label}
     labels |= {label: name for name, label in config.objective.labels.items()}
     exact = labels | {name: name for name in ("id", "note", "state", *config.space, *config.metrics)}
-    with_units = {form.format(title, unit): name for title, name in exact.items()
-                  if name in config.space and (unit := config.space[name].unit)
-                  for form in ("{} ({})", "{}({})", "{} [{}]", "{} / {}")}
+    with_units = {
+        form.format(title, unit): name
+        for title, name in exact.items()
+        if name in config.space and (unit := config.space[name].unit)
+        for form in ("{} ({})", "{}({})", "{} [{}]", "{} / {}")
+    }
     return {_folded(title): name for title, name in (with_units | exact).items()} | exact
 
 
@@ -104,11 +117,15 @@ def _columns(header: list[str], titles: dict[str, str], config: Config, where: s
         # A unit that the config does not state may be another one than was meant.
         if not column and cell and (meant := near_miss(re.sub(r"\s*[(\[].*", "", cell), titles)):
             if titles[meant] != "state":
-                raise BocliError(f"{where}: the column '{cell}' is nearly '{titles[meant]}'. Rename it to that, give "
-                                 "it as a label in the config, or rename it to something else to have it ignored.")
+                raise BocliError(
+                    f"{where}: the column '{cell}' is nearly '{titles[meant]}'. Rename it to that, give "
+                    "it as a label in the config, or rename it to something else to have it ignored."
+                )
     if not config.goals.keys() & set(columns):
-        raise BocliError(f"{where}: there is no column for {listing(config.goals)}. Add one, or give your own "
-                         "column's title under objective.labels.")
+        raise BocliError(
+            f"{where}: there is no column for {listing(config.goals)}. Add one, or give your own "
+            "column's title under objective.labels."
+        )
     return columns
 
 
@@ -119,18 +136,29 @@ def _plain_numbers(sheet: Sheet, columns: list[str], separator: str) -> None:
         return
 
     def is_decimal_mark(mark: str) -> bool:
-        return any(re.fullmatch(rf"[-+]?[\d.,\s]*\{mark}\d+([eE][-+]?\d+)?", cell)
-                   and not re.fullmatch(GROUPED % re.escape(mark), cell) for cell in cells)
+        return any(
+            re.fullmatch(rf"[-+]?[\d.,\s]*\{mark}\d+([eE][-+]?\d+)?", cell)
+            and not re.fullmatch(GROUPED % re.escape(mark), cell)
+            for cell in cells
+        )
 
     commas, points = is_decimal_mark(","), is_decimal_mark(".")
     commas = commas or (separator == ";" and not points and any("," in cell for cell in cells))
     for line, row in sheet.rows:
         for column in row.keys() & columns:
             cell = row[column]
-            if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell) and (points or not commas) or (
-                    re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", cell) and commas and not points):
-                sheet.faults.append((line, f"{column}: '{cell}' could hold a decimal mark or a thousands separator. "
-                                           "Format the column without thousands separators, with one decimal mark."))
+            if (
+                (re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell)
+                and (points or not commas))
+                or (re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", cell) and commas and not points)
+            ):
+                sheet.faults.append(
+                    (
+                        line,
+                        f"{column}: '{cell}' could hold a decimal mark or a thousands separator. "
+                        "Format the column without thousands separators, with one decimal mark.",
+                    )
+                )
                 row[column] = "0"
             elif match := re.fullmatch(r"([-+]?[1-9]\d{0,2}([.,\s])\d{3}(?:\2\d{3})*)(?!\2)([.,]\d+)?", cell):
                 if match[3] or match[2].isspace() or cell.count(match[2]) > 1:

@@ -34,12 +34,16 @@ def mismatch(ledger: Ledger, config: Config) -> str | None:
     where = config.history or "The history"
     afresh = "or start a new history with --history FILE or `history:`"
     if old["version"] != version and ledger.spent:
-        return (f"{where} was recorded for objective.version {old['version']}, and the config says {version}. "
-                f"Change the version back to go on with those results, {afresh}.")
+        return (
+            f"{where} was recorded for objective.version {old['version']}, and the config says {version}. "
+            f"Change the version back to go on with those results, {afresh}."
+        )
     added = config.goals.keys() - old["goals"].keys()
     if added and any(not added <= trial.metrics.keys() for trial in ledger.having("done")):
-        return (f"{where} was recorded for the metric {listing(old['goals'])}, and the config asks for "
-                f"{listing(config.goals)}. Change the objective back to go on with those results, {afresh}.")
+        return (
+            f"{where} was recorded for the metric {listing(old['goals'])}, and the config asks for "
+            f"{listing(config.goals)}. Change the objective back to go on with those results, {afresh}."
+        )
     return None
 
 

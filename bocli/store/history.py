@@ -89,5 +89,7 @@ class History:
                 raise journal.damage(number, str(error)) from None
             except NewerFormat as error:
                 self._start_over()
-                raise BocliError(f"{journal.path}:{number}: this history has format {error}, and this bocli reads up "
-                                 f"to {FORMAT}. The file is unchanged. Upgrade bocli to a newer version.") from None
+                raise BocliError(
+                    f"{journal.path}:{number}: this history has format {error}, and this bocli reads up "
+                    f"to {FORMAT}. The file is unchanged. Upgrade bocli to a newer version."
+                ) from None

@@ -61,13 +61,15 @@ class Journal:
                 return event
         if len(line) == MAX_LINE_BYTES:
             raise self.damage(number, f"it is longer than {MAX_LINE_BYTES:,} bytes")
-        if not line.endswith(b"\n") and (number > 1 or line.startswith(b'{"event"'[:len(line)])):
+        if not line.endswith(b"\n") and (number > 1 or line.startswith(b'{"event"'[: len(line)])):
             return None
         raise self.damage(number, "it is not a JSON object")
 
     def damage(self, number: int, cause: str) -> BocliError:
-        return BocliError(f"{self.path}:{number}: this line cannot be read: {cause}. The file is unchanged. "
-                          "Mend or delete the line, or name another history with --history.")
+        return BocliError(
+            f"{self.path}:{number}: this line cannot be read: {cause}. The file is unchanged. "
+            "Mend or delete the line, or name another history with --history."
+        )
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -121,8 +123,10 @@ class Journal:
         try:
             yield
         except OSError as error:
-            raise BocliError(f"Cannot write to {self.path}: {error.strerror or error}. Nothing new was recorded, and "
-                             "nothing earlier was lost. Free some space or allow writing, then try again.") from None
+            raise BocliError(
+                f"Cannot write to {self.path}: {error.strerror or error}. Nothing new was recorded, and "
+                "nothing earlier was lost. Free some space or allow writing, then try again."
+            ) from None
 
 
 def _encode(event: Event) -> bytes:

@@ -14,8 +14,16 @@ FORMAT = 1
 STATE_AFTER = {"queued": "queued", "suggested": "pending", "discarded": "discarded", "result": None, "amended": None}
 CORE_KEYS = {"event", "id", "state", "params", "metrics", "note"}
 PLAIN_TYPES = {int, float, str, bool, type(None)}
-DETAIL_TYPES = {"time": (str,), "error": (str,), "runner": (str,), "why": (str,), "retry_of": (int,),
-                "sheet": (str,), "curve": (list,), "duration": (int, float)}
+DETAIL_TYPES = {
+    "time": (str,),
+    "error": (str,),
+    "runner": (str,),
+    "why": (str,),
+    "retry_of": (int,),
+    "sheet": (str,),
+    "curve": (list,),
+    "duration": (int, float),
+}
 
 
 class NewerFormat(Exception):
@@ -92,7 +100,9 @@ class Ledger:
         params, metrics = event.get("params", old and old.params), event.get("metrics", old.metrics if old else {})
         if type(params) is not dict or not PLAIN_TYPES.issuperset(map(type, params.values())):
             raise ValueError("its params are missing or wrong")
-        if type(metrics) is not dict or not all(type(v) in (int, float) and abs(v) < math.inf for v in metrics.values()):
+        if type(metrics) is not dict or not all(
+            type(v) in (int, float) and abs(v) < math.inf for v in metrics.values()
+        ):
             raise ValueError("its metrics are not all numbers")
         details = {key: event[key] for key in event.keys() - CORE_KEYS}
         if any(type(value) not in DETAIL_TYPES.get(key, (type(value),)) for key, value in details.items()):

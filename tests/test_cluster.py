@@ -1,0 +1,57 @@
+"""A real scheduler and two worker processes, on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from conftest import is_running, wait_for
+
+
+@pytest.fixture
+def scheduler(bocli):
+    def dask(*words):
+        return subprocess.Popen(
+            ["dask", *words, "--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", "s.json"],
+            cwd=bocli.folder,
+            env=bocli.env,
+            stderr=subprocess.DEVNULL,
+        )
+
+    processes = [
+        dask("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0"),
+        *(dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)),
+    ]
+    try:
+        wait_for(lambda: (bocli.folder / "s.json").exists() and bocli.read("s.json").endswith("}"))
+        yield json.loads(bocli.read("s.json"))["address"]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def hanging_run(bocli, scheduler):
+    bocli.sweep("if [ $BOCLI_TRIAL = 1 ]; then echo $PPID $$ > pids; sleep 60; fi; echo {x}", budget={"trials": 6})
+    bocli.write("pids", "")
+    run = bocli.start("run", "--scheduler", scheduler)
+    wait_for(lambda: bocli.read("pids") and bocli.states().count("done") == 5)
+    return run, *map(int, bocli.read("pids").split())
+
+
+def test_a_worker_that_is_killed_in_mid_trial_loses_nothing(bocli, scheduler):
+    run, worker, command = hanging_run(bocli, scheduler)
+    os.kill(worker, signal.SIGKILL)
+    assert run.wait(60) == 0, run.stderr.read()
+    trials = bocli.json("trials")
+    assert [trial["state"] for trial in trials] == ["interrupted"] + ["done"] * 6
+    assert trials[0]["params"] == trials[-1]["params"]
+    assert not is_running(command)
+
+
+def test_a_signal_ends_the_commands_on_the_workers(bocli, scheduler):
+    run, _, command = hanging_run(bocli, scheduler)
+    run.terminate()
+    assert run.wait(60) == 143
+    wait_for(lambda: not is_running(command), seconds=20)
+    assert bocli.states()[0] == "interrupted"

@@ -1,0 +1,239 @@
+"""The parsers that we wrote: conditions, command templates, metric output and durations."""
+
+import contextlib
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from conftest import study_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bocli.condition import Condition
+from bocli.run import output
+from bocli.template import Template
+from bocli.trial import Trial, trial_variables
+from bocli.values import to_number, to_seconds, to_text
+
+FLOATS = st.floats(-1e300, 1e300)
+
+
+def soup(*pieces):
+    return st.lists(st.sampled_from(pieces), max_size=14).map("".join)
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ("a + drop-out == 0.3", True),
+        ("a + drop-out < 0.3", False),
+        ("0 < a < n.x <= 4", True),
+        ("n.x % 2 != 0", False),
+        ('c != "water" or a > 1', False),
+        ("c in ['oil', 'water'] and not a > 1", True),
+        ("c == oil", False),
+        ("max(a, n.x, 2) ** 2 == 16", True),
+        ("log(a - 1) < 5", False),
+        ("1 / (n.x - 4) > 0", False),
+        ("9 ** 9 ** 9 ** a < n.x ** 9999", False),
+        ("absent > 99", True),
+        ("n.x-a>3.8", True),
+    ],
+)
+def test_conditions(text, holds):
+    condition = Condition(text, ["a", "drop-out", "n.x", "absent"], {"c": ["water", "oil"]})
+    assert condition.holds({"a": 0.1, "drop-out": 0.2, "n.x": 4, "c": "water"}) == holds
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__import__('os').getcwd() == a",
+        "a.real > 0",
+        "[a][0] > 0",
+        "a = 1",
+        "a + 1",
+        "1 < 2",
+        "-" * 5000 + "a > 0",
+        "(" * 5000 + "a > 0" + ")" * 5000,
+        "c > 1",
+        "c == 'wter'",
+    ],
+    ids=len,
+)
+def test_a_condition_is_never_python(text):
+    with pytest.raises(ValueError):
+        Condition(text, ["a"], {"c": ["water"]})
+
+
+SUMS = st.recursive(
+    st.sampled_from(["a", "b", "2", "3"]),
+    lambda inner: st.builds("({} {} {})".format, inner, st.sampled_from("+-*"), inner),
+    max_leaves=5,
+)
+TESTS = st.recursive(
+    st.builds("a * {} {} {}".format, SUMS, st.sampled_from(["<", "<=", "==", "!=", ">", ">="]), SUMS),
+    lambda inner: st.builds("({} {} {})".format, inner, st.sampled_from(["and", "or", "and not"]), inner),
+    max_leaves=4,
+)
+
+
+@given(TESTS, st.integers(-3, 3), st.integers(-3, 3))
+def test_a_condition_means_what_it_does_in_python(text, a, b):
+    condition, expected = Condition(text, ["a", "b"]), eval(text)
+    assert condition.holds({"a": a, "b": b}) == expected
+    assert (condition.excess({"a": np.array([a * 1.0]), "b": np.array([b * 1.0])}, np) <= 0) == expected
+    assert all(part.holds({"a": a, "b": b}) for part in condition.parts()) == expected
+
+
+@settings(max_examples=400)
+@given(
+    soup(
+        "a",
+        "c",
+        "1",
+        "1e999",
+        "'x'",
+        "(",
+        ")",
+        "[",
+        "]",
+        ",",
+        "<",
+        "==",
+        " in ",
+        " or ",
+        "not ",
+        "-",
+        "**",
+        "/",
+        "log",
+        "min",
+        " ",
+        "\0",
+        "_0_",
+        "_9_",
+        "#",
+        "\n",
+    )
+)
+def test_any_condition_works_or_is_refused(text):
+    with contextlib.suppress(ValueError):
+        condition = Condition(text, ["a"], {"c": ["x"]})
+        assert condition.holds({"a": 0, "c": "x"}) in (True, False)
+
+
+def run_template(command, space, params):
+    space = study_of(space).config.space
+    variables = trial_variables(Trial(1, "pending", params, {}), space)
+    env = os.environ | {name: text for name, text in variables.items() if text is not None}
+    template = Template(command, space)
+    outputs = {
+        subprocess.run(argv, env=env, capture_output=True, check=True).stdout.decode()
+        for argv in (template.argv(params), ["bash", "-c", template.shown(params)])
+    }
+    assert len(outputs) == 1, "the line that is shown does something else"
+    return outputs.pop()
+
+
+@settings(max_examples=30)
+@given(soup("'", '"', "$(echo no)", "`echo no`", "$HOME", "\\", " ", "*", ";", "\n", "{v}", "é", "#", "x"))
+def test_a_value_arrives_as_the_text_that_it_is(value):
+    line = """# it's a comment\nprintf '<%s>' {v} "{v}" '{v}' a{v}b "it's {v}" $'{v}' "$(printf %s. '{v}')"; cat <<E\n'{v}'\nE"""
+    space, params = {"v": {"choices": [value]}}, {"v": value}
+    assert run_template(line, space, params) == "<@><@><@><a@b><it's @><@><@.>'@'\n".replace("@", value)
+    assert run_template(["printf", "<%s>", "{v}", "a{v}"], space, params) == f"<{value}><a{value}>"
+
+
+@pytest.mark.parametrize("form", [str, str.split], ids=["shell", "list"])
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("--lr {lr} --momentum {m} end", "--lr,-0.00001,end,"),
+        ("--momentum={m} -m{m} {on} {off} end", "--fast,end,"),
+        ("--keep {off} {args}", "--keep,--lr=-0.00001,--opt=a b,--fast,"),
+    ],
+)
+def test_arguments_fit_real_programs(form, command, expected):
+    space = {
+        "lr": {"low": -1, "high": 1},
+        "opt": {"choices": ["a b", "sgd"]},
+        "m": {"low": 0, "high": 1, "when": {"opt": "sgd"}},
+        "on": {"choices": [True, False], "flag": "--fast"},
+        "off": {"choices": [True, False], "flag": "--slow"},
+    }
+    params = {"lr": -1e-5, "opt": "a b", "on": True, "off": False}
+    assert run_template(form(f"printf %s, {command}"), space, params) == expected
+
+
+def test_other_braces_pass_through():
+    command = "x=4; echo ${x} {x} {a,b} | awk '{print}'"
+    assert run_template(command, {"x": {"choices": [7]}}, {"x": 7}) == "4 7 a b\n"
+
+
+@settings(max_examples=300)
+@given(
+    soup("{v}", "{args}", "{", "}", "'", '"', "$(", ")", "`", "\\", "<<E", "<<'E'", "\nE", "\n", " ", "#", "-o", "$'")
+)
+def test_any_command_can_be_filled(command):
+    template = Template(command, study_of({"v": {"choices": ["secret"]}}).config.space)
+    assert "secret" not in template.argv({"v": "secret"})[-1] + template.argv({})[-1]
+    assert template.mentioned or template.argv({})[-1] == command
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("loss=1\nloss=-2.5e-3\nval_loss=9 val/loss=9 --loss=9 loss_2=9", -0.0025),
+        ("\x1b[32mloss\x1b[0m: \x1b[1m+.5\x1b[0m", 0.5),
+        (" 10%|#  | loss=3\r100%|###| loss=2, acc=1\r\n", 2),
+        ('{"loss": 0.3, "val": {"loss": 9}, "text": "loss=9"}', 0.3),
+        ("{'loss': np.float64(0.25)}", 0.25),
+        ("The final loss = 4. Done", 4),
+        ("loss: 7\nloss: computing", 7),
+        ("loss=5\n" + "noise " * 200_000, 5),
+        ("x" * 600_000 + " loss=123456 " + "y" * (output.BLOCK - 5), 123456),
+        ("loss is low", None),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_the_metric_is_found_whole(tmp_path, text, expected):
+    (tmp_path / "out").write_text(text, newline="")
+    assert output.last_named(tmp_path / "out", "loss") == expected
+
+
+@pytest.mark.parametrize(
+    "text", ["nan", "-inf", "None", "1e999", "1,234.5", "0,3", "1.2.3", "1:30", "1m30s", "0x1F", "2k", "1.5D-3", "3/4"]
+)
+def test_a_metric_that_is_no_plain_number_is_a_failure(text):
+    with pytest.raises(output.Unreadable):
+        output.named(f"loss=1 loss={text}", "loss")
+
+
+@given(
+    FLOATS, st.sampled_from(["y={}", "a=1, y: {}, b=2", '{{"y": {}}}', "[y = {}]"]), st.sampled_from([repr, to_text])
+)
+def test_any_number_survives_printing(number, form, write):
+    assert output.named(form.format(write(number)), "y") == to_number(write(number)) == number
+
+
+@given(
+    st.binary(max_size=40) | soup("y", "=", "{", "}", '"y":', "1", "e", "-", ".", "[", "\n", "\x1b[").map(str.encode)
+)
+def test_any_output_gives_a_finite_number_or_none(content):
+    with contextlib.suppress(output.Unreadable):
+        assert np.isfinite(output.named(output.clean(content), "y") or 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [(90, 90), ("10m", 600), ("1h 30min", 5400), ("1.5 Hours", 5400), ("250ms", 0.25)]
+)
+def test_durations(text, seconds):
+    assert to_seconds(text) == seconds
+
+
+@given(soup("1", "0", ".", "h", "m", "s", "x", " ", "-", "e999"))
+def test_any_duration_is_positive_or_refused(text):
+    with contextlib.suppress(ValueError):
+        assert 0 < to_seconds(text) < np.inf

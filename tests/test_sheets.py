@@ -1,0 +1,128 @@
+import csv
+import io
+
+import pytest
+
+SPACE = {
+    "temp": {"low": 20, "high": 2000, "unit": "°C", "label": "Bath temperature"},
+    "solvent": {"choices": ["water", "DMF"]},
+}
+CLEAN = "temp,solvent,yield,note\n20.5,water,41.25,first\n1200,DMF,0.125,\n30,DMF,failed,\n"
+EXPECTED = [
+    {
+        "id": 1,
+        "state": "done",
+        "params": {"temp": 20.5, "solvent": "water"},
+        "metrics": {"yield": 41.25},
+        "note": "first",
+    },
+    {"id": 2, "state": "done", "params": {"temp": 1200, "solvent": "DMF"}, "metrics": {"yield": 0.125}},
+    {"id": 3, "state": "failed", "params": {"temp": 30, "solvent": "DMF"}, "metrics": {}},
+]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def lab(bocli):
+    bocli.configure(space=SPACE, objective={"maximize": "yield"})
+    return bocli
+
+
+def bring(lab, text, **options):
+    (lab.folder / "s.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return lab("register", "--csv", "s.csv", **options).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        GERMAN,
+        "sep=;\n" + GERMAN.replace("1200", "1.200,0"),
+        CLEAN.replace("1200", '"1,200.0"'),
+        CLEAN.replace("20.5", '"20,5"').replace("41.25", '"41,25"').replace("0.125", '"0,125"'),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.upper().replace("FIRST", "first"),
+        "Yield screen, week 3\n\n,,,\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("temp", "Bath temperature (°C)"),
+        "".join(f",{','.join(line.split(',')[::-1])},who,\n" for line in CLEAN.splitlines()),
+    ],
+    ids=range(13),
+)
+def test_a_sheet_as_people_save_it_gives_the_clean_result(lab, text):
+    bring(lab, text)
+    assert lab.json("trials") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (CLEAN.replace("yield", "yeild"), "nearly 'yield'"),
+        (CLEAN.replace("temp", "temp (K)"), "nearly 'temp'"),
+        (CLEAN.replace("note", "temp"), "two columns"),
+        (CLEAN.replace("1200", '"1,200"'), "s.csv:3: temp: '1,200' could"),
+        (GERMAN.replace("1200", "1.200"), "s.csv:3: temp: '1.200' could"),
+        (CLEAN.replace("41.25", "41,25"), "s.csv:2: this row has more cells"),
+        (CLEAN.replace("0.125", "#DIV/0!"), "s.csv:3: yield"),
+        (CLEAN.replace("first", '"first'), "quotation mark"),
+        (CLEAN.replace("1200,DMF", "1200,"), "s.csv:3: There is no value for solvent"),
+        (CLEAN.replace("first", "é").encode("cp1252"), "CSV UTF-8"),
+        ("id,yield\n7,1\n", "no trial 7"),
+        ("1,2,3\n", "no header"),
+    ],
+    ids=range(12),
+)
+def test_a_faulty_or_ambiguous_sheet_records_nothing(lab, text, words):
+    assert words in bring(lab, text, status=2)
+    assert not lab.history.exists()
+
+
+def test_a_plate_comes_back_partly_filled_and_reordered(lab):
+    header, *rows = csv.reader(io.StringIO(lab("suggest", "-n", 4, "--format", "csv").stdout))
+    assert header == ["id", "temp", "solvent", "yield", "note"] and {row[3] for row in rows} == {""}
+    rows[0][1], rows[0][3], rows[1][3], rows[2][4] = "55", "10", "Failed", "still running"
+
+    def sheet():
+        return "\n".join(map(",".join, [header, *rows[::-1]]))
+
+    bring(lab, sheet())
+    trials = lab.json("trials")
+    assert lab.states() == ["done", "failed", "pending", "pending"]
+    assert trials[0]["params"]["temp"] == 55 and trials[2]["note"] == "still running"
+    rows[3][3] = "20"
+    assert "1 row recorded" in bring(lab, sheet())
+    rows[0][3], rows[2][3] = "11", "30"
+    assert "bocli amend 1 yield=11" in bring(lab, sheet(), status=2)
+    assert lab.states() == ["done", "failed", "pending", "done"]
+
+
+def test_equal_rows_are_replicates_but_a_second_import_adds_nothing(lab):
+    twice = CLEAN + "1200,DMF,0.125,\n"
+    bring(lab, twice)
+    lab("amend", 1, "yield=4")
+    before = lab.history.read_bytes()
+    assert "4 rows skipped" in bring(lab, twice.replace(",", ";"))
+    assert lab.history.read_bytes() == before
+    bring(lab, twice + "1200,DMF,0.125,\n")
+    assert len(lab.states()) == 5
+
+
+def test_exported_text_is_never_a_formula_and_comes_back_as_it_was(bocli):
+    bocli.configure(space={"c": {"choices": ["=1+1", "-x", "'@a"]}, "n": {"low": -2, "high": -1}})
+    bocli("register", "c==1+1", "n=-1.5", "y=-2", "--note", "+cmd|x")
+    bocli("register", "c='@a", "n=-1", "y=3")
+    exported = bocli("trials", "--format", "csv").stdout
+    assert exported.splitlines()[1:] == ["1,done,'=1+1,-1.5,-2.0,'+cmd|x", "2,done,''@a,-1.0,3.0,"]
+    before = bocli.history.read_bytes()
+    assert "2 rows skipped" in bring(bocli, exported)
+    assert bocli.history.read_bytes() == before
+
+
+def test_a_spreadsheets_short_form_of_a_number_is_not_a_change(bocli):
+    bocli.configure()
+    bocli("probe", "x=0.00001234")
+    bring(bocli, "id,x,y\n1.0,1.23E-05,1\n")
+    assert bocli.json("best")[0]["params"] == {"x": 0.00001234}
