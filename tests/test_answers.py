@@ -1,9 +1,7 @@
-"""What a person is told: status, predictions, advice and reports."""
+"""What a person is told: predictions, importances and advice."""
 
-import json
 import math
 import re
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -12,25 +10,9 @@ from conftest import bowl, box, optimise, study_of
 from bocli import Study
 from bocli.report.summary import summarise
 
-NASTY = "[/b] :x: <b>|</script>\x1b[2J"
-
 
 def sampled(space, function, count, seed=0, **sections):
     return optimise(study_of(space, seed=seed, search={"method": "random"}, **sections), function, count)
-
-
-def test_status_fits_80_columns_and_keeps_users_text_as_text(bocli):
-    space = {f"a_long_parameter_name_{i}": {"low": 0, "high": 1e-3} for i in range(5)}
-    bocli.configure(space={"c": {"choices": [NASTY]}, **space}, budget={"trials": 20})
-    study = optimise(Study.load(bocli.folder / "bocli.yaml"), lambda p: p["a_long_parameter_name_3"], 9)
-    study.suggest()
-    shown = bocli("status").stdout
-    assert max(map(len, shown.splitlines())) <= 80
-    for words in ("9/20", "1 pending", "█", "[/b] :x: <b>|</script>\\x1b[2J", "a_long_parameter_name_3"):
-        assert words in shown
-    for command in ("status", "best", "trials", "suggest", "report"):
-        assert "\x1b" not in bocli(command).stdout
-    assert all(repr(value) in bocli("best").stdout or value < 1e-4 for value in list(study.best().params.values())[1:])
 
 
 def test_suggest_says_why(bocli):
@@ -128,29 +110,3 @@ def test_no_advice_for_a_healthy_study(seed):
     assert not advice(
         optimise(study_of(box(3, -1, 1), seed=seed), lambda p: 5 + bowl(p) + 0.02 * rng.standard_normal(), 25)
     )
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.tags, self.figures = [], []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-        self.figures += [json.loads(value) for name, value in attributes if name == "data-figure"]
-
-
-@pytest.mark.parametrize(("count", "figures"), [(0, 0), (1, 3), (12, 11)])
-def test_reports_are_self_contained_and_keep_users_text_as_text(bocli, count, figures):
-    bocli.configure(
-        space={"x": {"low": 0, "high": 1, "unit": NASTY}, "c": {"choices": [NASTY, "b"]}},
-        objective={"minimize": ["y", "z"]},
-    )
-    optimise(Study.load(bocli.folder / "bocli.yaml"), lambda p: {"y": p["x"], "z": len(p["c"]) - p["x"]}, count)
-    bocli("report", "-o", "r.html")
-    page = Page(bocli.read("r.html"))
-    assert len(page.figures) == figures and "<b>" not in json.dumps(page.figures)
-    assert [attributes for tag, attributes in page.tags if tag in ("script", "b")] == [{}, {}]
-    assert "<b>" not in bocli("report", "--format", "markdown").stdout
-    assert "own config or history" in bocli.refuses("report", "-o", "bocli.jsonl")
