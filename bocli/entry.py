@@ -5,9 +5,18 @@ from typing import Any
 
 from bocli.config import Config
 from bocli.errors import BocliError, hint, listing
+from bocli.space import Choice, Parameter, Range
 from bocli.values import Metrics, Params, is_number, to_number, to_text
 
 Result = float | str | Mapping[str, Any]
+
+
+class BadEntry(BocliError):
+    """A fault whose fix in a sheet is not the one on the command line."""
+
+    def __init__(self, cause: str, fix: str = "", fix_in_sheet: str = ""):
+        super().__init__(f"{cause} {fix}".strip())
+        self.for_sheet = f"{cause} {fix_in_sheet}"
 
 
 def split_pairs(config: Config, pairs: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -29,11 +38,20 @@ def read_values(config: Config, given: Mapping[str, Any]) -> Params:
     for name, value in given.items():
         if name not in config.space:
             raise BocliError(f"'{name}' is not a parameter. {hint(str(name), config.space)}")
+        parameter = config.space[name]
         try:
-            values[name] = config.space[name].read(value)
+            values[name] = parameter.read(_without_unit(value, parameter) if parameter.unit else value)
         except ValueError as error:
             raise BocliError(f"{name}: {error}") from None
     return values
+
+
+def _without_unit(value: Any, parameter: Parameter) -> Any:
+    """So that `70 °C` can be given as `suggest` shows it."""
+    is_numeric = not isinstance(parameter, Choice) or parameter.ordered
+    if is_numeric and isinstance(value, str) and parameter.unit and not parameter.unit[0].isdigit():
+        return value.removesuffix(parameter.unit) or value
+    return value
 
 
 def read_point(config: Config, given: Mapping[str, Any], base: Params | None = None) -> Params:
@@ -45,10 +63,12 @@ def read_point(config: Config, given: Mapping[str, Any], base: Params | None = N
         if not given:
             return base
     values = read_values(config, given)
+    if base is None and len(values) == len(space) and not config.has_conditions:
+        return {name: values[name] for name in space}  # A short cut for the rows of a large sheet.
     params = space.active((base or {}) | values)
     excused = space.missing(base) if base is not None else []
     if missing := [name for name in space.missing(params) if name not in excused]:
-        raise BocliError(f"There is no value for {listing(missing)}. Add {missing[0]}=VALUE.")
+        raise BadEntry(f"There is no value for {listing(missing)}.", f"Add {_wanted(missing)}.", "Fill it in.")
     if idle := [name for name in values if name not in params]:
         raise BocliError(f"{idle[0]} does not exist with this {listing(space[idle[0]].when)}. Leave it out.")
     return params | {name: value for name, value in (base or {}).items() if name not in space}
@@ -68,9 +88,17 @@ def read_metrics(config: Config, result: Result, base: Metrics | None = None, wh
         try:
             metrics[name] = float(to_number(value))
         except ValueError as error:
-            raise BocliError(f"{name}: {error} If the trial gave no result, register it with --failed.") from None
+            raise BadEntry(
+                f"{name}: {error}",
+                "If the trial gave no result, register it with --failed.",
+                "If the trial gave no result, write `failed`; if it has none yet, leave the cell empty.",
+            ) from None
     if whole and (missing := [name for name in config.needed_metrics if name not in metrics]):
-        raise BocliError(f"The result lacks {listing(missing)}. Add {_wanted(missing)}, or use --failed.")
+        raise BadEntry(
+            f"The result lacks {listing(missing)}.",
+            f"Add {_wanted(missing)}, or use --failed.",
+            "Fill it in, write `failed`, or leave all of the row's results empty for now.",
+        )
     return metrics
 
 
@@ -78,10 +106,17 @@ def strays(config: Config, params: Params) -> Iterator[str]:
     """The ways in which a point lies outside what bocli would suggest."""
     for name, value in params.items():
         if name in config.space and not config.space[name].allows(value):
-            yield f"{name}={f'{value:.12g}' if is_number(value) else to_text(value)} is outside {config.space[name]}"
+            yield _stray(config.space[name], value)
     for constraint in config.constraints:
         if not constraint.holds(params):
             yield f"the constraint `{constraint}` is broken"
+
+
+def _stray(parameter: Parameter, value: Any) -> str:
+    pair = f"{parameter.name}={value:.12g}" if is_number(value) else f"{parameter.name}={to_text(value)}"
+    if isinstance(parameter, Range) and is_number(value) and parameter.low <= value <= parameter.high:
+        return f"{pair} is outside the steps of {parameter.step:g} from {parameter.low:g}"
+    return f"{pair} is outside its values ({parameter})"
 
 
 def _wanted(names: list[str]) -> str:

@@ -12,6 +12,7 @@ Params = dict[str, Value]
 Metrics = dict[str, float]
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+LARGEST = 2.0**1023  # So that the difference of two numbers is finite too.
 WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
 SECONDS = {
     "ms": 0.001,
@@ -35,26 +36,41 @@ def is_number(value: object) -> bool:
 
 def to_number(given: Any) -> int | float:
     """A finite number, from text or from any numeric type."""
-    number = given
     if isinstance(given, str):
-        text = given.strip().replace("\N{MINUS SIGN}", "-")
-        if re.fullmatch(r"[-+]?[0-9]{1,18}", text):
-            return int(text)
-        if re.fullmatch(NUMBER, text):
-            number = float(text)
-        elif re.fullmatch(NUMBER, text.replace(",", ".")):
-            raise ValueError(f"'{given}' has a comma. Write it with a decimal point and no thousands separator.")
-    is_real = isinstance(number, Real) and not isinstance(number, bool)
-    if not is_real or not abs(number) < 2**1023:
-        raise ValueError(f"{quoted(given)} is not a finite number. Write one such as 3, 0.25 or 1e-4.")
-    return int(number) if isinstance(number, Integral) else float(number)
+        return _parse_number(given)
+    number: Any = given
+    if not isinstance(given, Real) or isinstance(given, bool) or not abs(number) < LARGEST:
+        raise _not_a_number(given)
+    return int(number) if isinstance(given, Integral) else float(number)
+
+
+def _parse_number(given: str) -> int | float:
+    text = given.replace("\N{MINUS SIGN}", "-")
+    try:
+        number = float(text)
+    except ValueError:
+        raise _not_a_number(given) from None
+    if "_" in text or not abs(number) < LARGEST:  # Python reads 1_0, nan and inf too.
+        raise _not_a_number(given)
+    return int(text) if "." not in text and re.fullmatch(r"\s*[-+]?\d{1,18}\s*", text) else number
+
+
+def _not_a_number(given: Any) -> ValueError:
+    text = given.strip() if isinstance(given, str) else ""
+    if "," in text and re.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?", text):
+        fault = "has a comma. Write it with a decimal point and no thousands separator."
+    elif re.fullmatch(r"[-+]?[\d.,]+\s*%", text):
+        fault = "has a per cent sign. Write the bare number, on the scale of your others: 40 or 0.4 for 40%."
+    else:
+        fault = "is not a finite number. Write one such as 3, 0.25 or 1e-4."
+    return ValueError(f"{quoted(given)} {fault}")
 
 
 def to_value(text: str) -> Value:
     """What unquoted text means. `no`, `1:30` and `010` stay text, unlike in YAML 1.1."""
     if text.lower() in WORDS:
         return WORDS[text.lower()]
-    if re.fullmatch(NUMBER, text) and not re.match(r"[-+]?0[0-9]", text) and abs(float(text)) < 2**1023:
+    if re.fullmatch(NUMBER, text) and not re.match(r"[-+]?0[0-9]", text) and abs(float(text)) < LARGEST:
         return to_number(text)
     return text
 

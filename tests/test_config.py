@@ -59,6 +59,13 @@ def test_yaml_means_what_it_looks_like(tmp_path):
     assert study.config.template.command == ["python", "{lr}", "1.10"]
 
 
+def test_a_version_a_label_and_a_path_stay_as_written(tmp_path):
+    objective = "objective: {minimize: y, version: 1.10, labels: {y: 280}}\n"
+    config = load(tmp_path, f"space: {{x: {{low: 0, high: 1}}}}\n{objective}history: ~no-such-user.jsonl").config
+    assert (config.objective.version, config.objective.labels) == ("1.10", {"y": "280"})
+    assert config.history == tmp_path / "~no-such-user.jsonl"
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -89,6 +96,10 @@ def test_a_config_as_editors_save_it(tmp_path, change):
         ("space: {x: {low: 0, high: '1,5'}}\n" + GOAL, "decimal point"),
         ("space: {x: {type: int, low: 0.5, high: 2}}\n" + GOAL, "whole number"),
         ("space: {x: {low: 0, high: 1, step: 0}}\n" + GOAL, "above 0"),
+        ("space: {x: {low: 0,5, high: 1}}\n" + GOAL, "decimal point"),
+        ("space: {x: {low:0, high: 1}}\n" + GOAL, "`low: 0`"),
+        ("space: {x: {low: 0, high: 1}}\nobjective:\n  minimize:\n", "has no value"),
+        ("space: {x: {low: 0, high: 1}}\nobjective:\n  minimize\xa0: y\n", "no-break space"),
         ("space: {x: {choices: []}}\n" + GOAL, "0 choices"),
         ("space: {x: {choices: [a, a]}}\n" + GOAL, "twice"),
         ("space: {x y: {choices: [a]}}\n" + GOAL, "cannot be a name"),

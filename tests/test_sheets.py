@@ -44,13 +44,17 @@ def bring(lab, text, **options):
         CLEAN.replace("1200", '"1,200.0"'),
         CLEAN.replace("20.5", '"20,5"').replace("41.25", '"41,25"').replace("0.125", '"0,125"'),
         CLEAN.replace(",", "\t"),
+        CLEAN.replace("1200", "1'200"),
+        CLEAN.replace("1200", "1\N{NARROW NO-BREAK SPACE}200"),
+        CLEAN.replace("20.5", "20.5 °C").replace("1200", "\N{FULLWIDTH DIGIT ONE}200"),
+        CLEAN.replace("first\n", "first,,\n"),
         CLEAN.replace(",", " , "),
         CLEAN.upper().replace("FIRST", "first"),
         "Yield screen, week 3\n\n,,,\n" + CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace("temp", "Bath temperature (°C)"),
         "".join(f",{','.join(line.split(',')[::-1])},who,\n" for line in CLEAN.splitlines()),
     ],
-    ids=range(13),
+    ids=range(17),
 )
 def test_a_sheet_as_people_save_it_gives_the_clean_result(lab, text):
     bring(lab, text)
@@ -70,10 +74,16 @@ def test_a_sheet_as_people_save_it_gives_the_clean_result(lab, text):
         (CLEAN.replace("first", '"first'), "quotation mark"),
         (CLEAN.replace("1200,DMF", "1200,"), "s.csv:3: There is no value for solvent"),
         (CLEAN.replace("first", "é").encode("cp1252"), "CSV UTF-8"),
+        ("temp;solvent;yield\n1.200;DMF;41\n", "Write 1200 or 1.2000"),
+        ("temp,solvent,yield,note\n30,DMF,41,5,\n", "s.csv:2: this row has more cells"),
+        (CLEAN.replace("first", '"first').replace("failed,", 'failed,"third'), "s.csv:2: a quotation mark"),
+        (CLEAN.replace("41.25", "41%"), "per cent sign"),
+        (CLEAN.replace("41.25", "n/a"), "write `failed`"),
+        (CLEAN + ",,41.375,total\n", "s.csv:5: This row has a result, but no id"),
         ("id,yield\n7,1\n", "no trial 7"),
         ("1,2,3\n", "no header"),
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_a_faulty_or_ambiguous_sheet_records_nothing(lab, text, words):
     assert words in bring(lab, text, status=2)
@@ -97,6 +107,29 @@ def test_a_plate_comes_back_partly_filled_and_reordered(lab):
     rows[0][3], rows[2][3] = "11", "30"
     assert "bocli amend 1 yield=11" in bring(lab, sheet(), status=2)
     assert lab.states() == ["done", "failed", "pending", "done"]
+
+
+def test_an_inch_mark_beside_a_note_of_two_lines_is_text(lab):
+    bring(lab, 'temp,solvent,yield,note\n30,DMF,1,2" tube\n40,DMF,2,"cloudy,\nthen clear"\n')
+    assert [trial["note"] for trial in lab.json("trials")] == ['2" tube', "cloudy,\nthen clear"]
+
+
+def test_an_id_on_two_rows_names_the_other_line(lab):
+    lab("probe", "temp=30", "solvent=DMF")
+    assert "s.csv:3: Line 2 has the id 1 too" in bring(lab, "id,yield\n1,10\n1,12\n", status=2)
+
+
+def test_an_import_says_what_it_changed_and_what_it_left_out(lab):
+    lab("probe", "temp=30.25", "solvent=DMF")
+    said = bring(lab, "id,temp,,yield\n1,30,17,10\n")
+    assert "trial 1 has temp=30.0, not 30.25" in said and "Ignored columns: number 3 (no title)" in said
+
+
+def test_a_sheet_is_utf8_whatever_the_systems_encoding(bocli):
+    bocli.configure(space={"c": {"choices": ["β-pinène"]}})
+    bocli.env["PYTHONIOENCODING"] = "cp1252"
+    bocli.shell("bocli suggest --format csv > out.csv")
+    assert bocli.read("out.csv") == "id,c,y,note\n1,β-pinène,,\n"
 
 
 def test_equal_rows_are_replicates_but_a_second_import_adds_nothing(lab):

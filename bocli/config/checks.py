@@ -1,7 +1,9 @@
 """Relates a config's sections to each other, and reports every fault at once."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -60,6 +62,10 @@ class Config:
     @cached_property
     def metrics(self) -> list[str]:
         return list(dict.fromkeys([*self.needed_metrics, *self.objective.record]))
+
+    @cached_property
+    def has_conditions(self) -> bool:
+        return any(parameter.when for parameter in self.space.values())
 
     def overridden(self, history: str | Path | None, seed: int | None) -> "Config":
         return replace(
@@ -162,11 +168,11 @@ def _template(objective: Objective, space: Space, document: Document) -> "Templa
 
 
 def _seed(data: Any, document: Document) -> int | None:
-    try:
-        if data is None or (isinstance(seed := to_number(data), int) and seed >= 0):
-            return None if data is None else int(seed)
-    except ValueError:
-        pass
+    if data is None:
+        return None
+    with suppress(ValueError):
+        if isinstance(seed := to_number(data), int) and seed >= 0:
+            return seed
     document.fault(("seed",), f"{quoted(data)} cannot be a seed. Write a whole number from 0 up.")
     return None
 
@@ -177,7 +183,7 @@ def _history(data: Any, folder: Path, document: Document) -> Path | None:
     if not isinstance(data, str | Path) or not Path(data).name or "\0" in str(data):
         document.fault(("history",), f"{quoted(data)} is not a file name. Write one such as sweep.jsonl.")
         return None
-    return folder / Path(data).expanduser()
+    return folder / os.path.expanduser(data)
 
 
 def _metric_faults(config: Config) -> Faults:
@@ -217,13 +223,8 @@ def _output_faults(config: Config) -> Faults:
             for name in groups.keys() - set(config.metrics):
                 yield ("objective", "pattern"), f"the group '{name}' is not a metric. {hint(name, config.metrics)}"
     if objective.prune and (objective.repeats > 1 or objective.result_file or "seconds" in config.goals):
-        yield (
-            ("objective", "prune"),
-            (
-                "pruning follows a metric that one evaluation prints as it goes. "
-                "Remove it, or else repeats, result_file and the objective `seconds`."
-            ),
-        )
+        fix = "Remove it, or else repeats, result_file and the objective `seconds`."
+        yield ("objective", "prune"), f"pruning follows a metric that one evaluation prints as it goes. {fix}"
 
 
 def _method_faults(config: Config) -> Faults:

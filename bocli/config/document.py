@@ -12,7 +12,7 @@ from bocli.values import to_value
 MAX_BYTES = 500_000
 MAX_VALUES = 100_000  # With aliases expanded.
 MAX_DEPTH = 20
-TEXT_KEYS = {"command", "pattern", "result_file", "history", "label", "unit", "flag"}
+TEXT_KEYS = {"command", "pattern", "result_file", "history", "label", "labels", "unit", "flag", "version"}
 
 Location = tuple[str | int, ...]
 
@@ -58,9 +58,7 @@ def read_document(path: Path) -> Document:
         document.lines.setdefault(location, node.start_mark.line + 1)
         is_text = _is_text(location)
         if isinstance(node, yaml.ScalarNode):
-            if node.style or node.tag == "tag:yaml.org,2002:binary":
-                return node.value
-            return None if node.value in ("", "~") else node.value if is_text else to_value(node.value)
+            return _scalar(node, is_text)
         if isinstance(node, yaml.SequenceNode):
             return [convert(item, (*location, index)) for index, item in enumerate(node.value)]
         if is_text and len(node.value) == 1 and node.value[0][1].value == "":
@@ -93,10 +91,20 @@ def read_document(path: Path) -> Document:
     return document
 
 
+def _scalar(node: yaml.ScalarNode, is_text: bool) -> Any:
+    if node.style:  # In quotes, or a block.
+        return node.value
+    if node.value in ("", "~"):
+        return None
+    return node.value if is_text else to_value(node.value)
+
+
 def _is_text(location: Location) -> bool:
     """Whether a key takes its value as written, so that the argument `1.10` does not become 1.1."""
-    depth = 2 if location[:1] == ("space",) else 0 if location[:1] == ("history",) else 1
-    return len(location) > depth and location[depth] in TEXT_KEYS
+    match location:
+        case ("space", _, key, *_) | ("objective", key, *_) | (key,):
+            return key in TEXT_KEYS
+    return False
 
 
 def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:

@@ -12,7 +12,7 @@ from bocli.config.schema import ParameterKeys
 from bocli.config.sections import read_section
 from bocli.errors import hint
 from bocli.space import ABSENT, Choice, Parameter, Range, Space, tagged
-from bocli.values import Value, quoted
+from bocli.values import LARGEST, Value, quoted
 
 MAX_PARAMETERS = 1000
 MAX_CHOICES = 20_000
@@ -123,7 +123,7 @@ def _choice_faults(keys: ParameterKeys) -> Iterator[tuple[str, str]]:
 def _is_plain(value: Any) -> bool:
     if type(value) is str:
         return not re.search(r"[\0\ud800-\udfff]", value)
-    return value is None or (type(value) in (bool, int, float) and abs(value) < 2**1023)
+    return value is None or (type(value) in (bool, int, float) and abs(value) < LARGEST)
 
 
 def _conditions(parameter: Parameter, space: Space, document: Document) -> Iterator[tuple[str, list[Value]]]:

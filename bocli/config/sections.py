@@ -49,7 +49,8 @@ def read_section(model: type[S], data: Any, location: Location, document: Docume
         return model.model_construct()
     if not isinstance(data, Mapping):
         example = next(iter(model.model_fields))
-        document.fault(location, f"{quoted(data)} is not a section. Write keys under it, such as `{example}: …`.")
+        fix = f"Write keys under it, such as `{example}: …`, with a plain space after the colon."
+        document.fault(location, f"{quoted(data)} is not a section. {fix}")
         return model.model_construct()
     try:
         return model.model_validate(data)
@@ -67,6 +68,12 @@ def read_section(model: type[S], data: Any, location: Location, document: Docume
 
 
 def unknown_key(name: str, known: list[str]) -> str:
+    if name.isdecimal():
+        return "unknown key. If it is the end of a number, write that with a decimal point and no comma."
+    if "\N{NO-BREAK SPACE}" in name:
+        return "this key holds a no-break space, as text copied from a web page does. Type a plain space."
+    if ":" in name:
+        return f"unknown key. Put a space after the colon: `{name.replace(':', ': ', 1)}`."
     if SYNONYMS.get(name) in known:
         return f"unknown key. Did you mean '{SYNONYMS[name]}'?"
     home = next((section for section, model in HOMES.items() if name in model.model_fields), None)
@@ -77,6 +84,8 @@ def unknown_key(name: str, known: list[str]) -> str:
 
 def _explain(finding: Any) -> str:
     kind, given, context = finding["type"], quoted(finding["input"]), finding.get("ctx", {})
+    if finding["input"] is None:
+        return "this key has no value. Give it one, or remove it."
     if kind == "value_error":
         return str(context["error"])
     if kind == "missing":

@@ -1,1 +1,1 @@
-"""Spreadsheets as CSV: `writing` makes one, `reading` finds the rows in one, and `importing` records them."""
+"""Spreadsheets as CSV: `writing` makes one, `reading` and `numbers` read one, and `importing` records its rows."""

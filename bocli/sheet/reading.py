@@ -9,13 +9,17 @@ from dataclasses import dataclass
 
 from bocli.config import Config
 from bocli.errors import BocliError, listing, near_miss
+from bocli.sheet import numbers
 from bocli.sheet.writing import FORMULA
 from bocli.space import Choice
+from bocli.values import NUMBER
 
 MAX_BYTES = 200_000_000
 MAX_TITLE_ROWS = 100
+MAX_COLUMNS = 2000  # That are looked at to find the header.
 SEPARATORS = ",;\t|"
-GROUPED = r"[-+]?[1-9]\d{0,2}(?:%s\d{3})+"
+
+Record = tuple[int, list[str]]  # A row's first line, and its cells.
 
 
 @dataclass
@@ -29,62 +33,93 @@ class Sheet:
 def read_sheet(content: bytes, name: str, config: Config) -> Sheet:
     if len(content) > MAX_BYTES:
         raise BocliError(f"{name} is larger than {MAX_BYTES:,} bytes. Split it into several sheets.")
+    not_text = BocliError(f"{name} is not UTF-8 text. In the spreadsheet, save it as 'CSV UTF-8'.")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
-        text = "\0"
+        raise not_text from None
     if "\0" in text:
-        raise BocliError(f"{name} is not UTF-8 text. In the spreadsheet, save it as 'CSV UTF-8'.")
-    titles = _titles(config)
-
-    def known(cells: list[str]) -> int:
-        return len({_column(cell, titles) for cell in cells[:2000]} - {None})
-
-    tops = [
-        (known(cells), -line, separator)
-        for separator in SEPARATORS
-        for line, cells in itertools.islice(_records(text, separator, name, strict=False), MAX_TITLE_ROWS)
-    ]
-    count, minus_line, separator = max(tops, key=lambda top: top[:2], default=(0, 0, ","))
-    if not count:
+        raise not_text
+    lines, titles = io.StringIO(text, newline="").readlines(), _titles(config)
+    if not (found := _find_header(lines, titles)):
         raise BocliError(
             f"{name} has no header row with any of {listing(['id', *config.space, *config.metrics])}. "
             "Name the columns, as `bocli suggest --format csv` does."
         )
-    records = itertools.dropwhile(lambda record: record[0] < -minus_line, _records(text, separator, name, strict=True))
-    line, header = next(records)
-    columns = _columns(header, titles, config, f"{name}:{line}")
-    sheet = Sheet(name, [], [cell for cell, column in zip(header, columns) if cell and not column], [])
+    separator, (header_line, header) = found
+    columns = _columns(header, titles, config, f"{name}:{header_line}")
+    records = [
+        (line, cells)
+        for line, cells in _records(lines, separator, check_quotes_of=name)
+        if line > header_line and cells != header  # Sheets that were joined repeat their header.
+    ]
+    sheet = Sheet(name, rows=[], ignored=_ignored(header, columns, records), faults=[])
     for line, cells in records:
-        if any(cells[len(header) :]):
-            sheet.faults.append(
-                (
-                    line,
-                    f"this row has more cells than the header. Put values that hold '{separator}' "
-                    "in quotes, or write numbers with a decimal point.",
-                )
-            )
-        elif cells != header and (row := {column: cell for column, cell in zip(columns, cells) if column and cell}):
+        if len(cells) > len(header) and _has_spilled(cells, columns, separator):
+            fix = f"Put values that hold '{separator}' in quotes, or write numbers with a decimal point."
+            sheet.faults.append((line, f"this row has more cells than the header. {fix}"))
+        elif row := {column: cell for column, cell in zip(columns, cells) if column and cell}:
             sheet.rows.append((line, row))
     if "'" in text:
-        for _, row in sheet.rows:
-            row.update({column: cell[1:] for column, cell in row.items() if cell[0] == "'" and FORMULA.match(cell)})
+        _unguard_formulas(sheet)
     texts = {name for name, p in config.space.items() if isinstance(p, Choice) and not p.ordered} | {"note", "state"}
     _plain_numbers(sheet, [column for column in columns if column and column not in texts], separator)
     return sheet
 
 
-def _records(text: str, separator: str, name: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _find_header(lines: list[str], titles: dict[str, str]) -> tuple[str, Record] | None:
+    """The separator and the row that give the most known columns; of equals, the highest row."""
+    found, best = None, (0, 0)
+    for separator in SEPARATORS:
+        for line, cells in itertools.islice(_records(lines, separator), MAX_TITLE_ROWS):
+            known = {_column(cell, titles) for cell in cells[:MAX_COLUMNS]} - {None}
+            if (len(known), -line) > best:
+                found, best = (separator, (line, cells)), (len(known), -line)
+    return found
+
+
+def _records(lines: list[str], separator: str, check_quotes_of: str | None = None) -> Iterator[Record]:
+    """The rows that hold anything. `check_quotes_of` names the sheet, once the separator is known to be right."""
     csv.field_size_limit(MAX_BYTES)
-    source = io.StringIO(text if strict else text[:1_000_000], newline="")
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=False)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     for cells in reader:
-        if strict and reader.line_num > line and text.count('"') % 2:
-            raise BocliError(f"{name}:{line}: a quotation mark is never closed. Close it or remove it.")
+        # A row of several lines holds either a long note or the rows that a stray quotation mark has swallowed.
+        if check_quotes_of and reader.line_num > line:
+            try:
+                list(csv.reader(lines[line - 1 : reader.line_num], reader.dialect, strict=True))
+            except csv.Error:
+                raise BocliError(
+                    f"{check_quotes_of}:{line}: a quotation mark is never closed. Close it or remove it."
+                ) from None
         if any(cells := list(map(str.strip, cells))):
             yield line, cells
         line = reader.line_num + 1
+
+
+def _has_spilled(cells: list[str], columns: list[str | None], separator: str) -> bool:
+    """For a row longer than the header. Empty cells at its end are harmless, unless 41,5 has left its 5 in the note."""
+    if any(cells[len(columns) :]):
+        return True
+    return separator == "," and columns[-1] == "note" and bool(re.fullmatch(NUMBER, cells[len(columns) - 1]))
+
+
+def _ignored(header: list[str], columns: list[str | None], records: list[Record]) -> list[str]:
+    ignored = []
+    for index, (title, column) in enumerate(zip(header, columns)):
+        if title and not column:
+            ignored.append(title)
+        elif not title and any(index < len(cells) and cells[index] for _, cells in records):
+            ignored.append(f"number {index + 1} (no title)")
+    return ignored
+
+
+def _unguard_formulas(sheet: Sheet) -> None:
+    """Takes off the apostrophe that `writing` adds."""
+    for _, row in sheet.rows:
+        for column, cell in row.items():
+            if cell.startswith("'") and FORMULA.match(cell):
+                row[column] = cell[1:]
 
 
 def _folded(title: str) -> str:
@@ -115,12 +150,12 @@ def _columns(header: list[str], titles: dict[str, str], config: Config, where: s
         if column and column in columns[:index]:
             raise BocliError(f"{where}: there are two columns for {column}. Remove or rename one.")
         # A unit that the config does not state may be another one than was meant.
-        if not column and cell and (meant := near_miss(re.sub(r"\s*[(\[].*", "", cell), titles)):
-            if titles[meant] != "state":
-                raise BocliError(
-                    f"{where}: the column '{cell}' is nearly '{titles[meant]}'. Rename it to that, give "
-                    "it as a label in the config, or rename it to something else to have it ignored."
-                )
+        meant = near_miss(re.sub(r"\s*[(\[].*", "", cell), titles) if cell and not column else None
+        if meant and titles[meant] != "state":  # Or a column `date` or `status` would be refused.
+            raise BocliError(
+                f"{where}: the column '{cell}' is nearly '{titles[meant]}'. Rename it to that, give "
+                "it as a label in the config, or rename it to something else to have it ignored."
+            )
     if not config.goals.keys() & set(columns):
         raise BocliError(
             f"{where}: there is no column for {listing(config.goals)}. Add one, or give your own "
@@ -130,38 +165,18 @@ def _columns(header: list[str], titles: dict[str, str], config: Config, where: s
 
 
 def _plain_numbers(sheet: Sheet, columns: list[str], separator: str) -> None:
-    """Rewrites decimal commas and grouped thousands. A number that could be read both ways is a fault."""
+    """Rewrites decimal commas and grouped thousands. A row with a number that reads both ways becomes a fault."""
     cells = [row[column] for _, row in sheet.rows for column in columns if column in row]
-    if not re.search("[, \xa0\u202f]", "".join(cells)):
+    if numbers.are_plain(cells, separator):
         return
-
-    def is_decimal_mark(mark: str) -> bool:
-        return any(
-            re.fullmatch(rf"[-+]?[\d.,\s]*\{mark}\d+([eE][-+]?\d+)?", cell)
-            and not re.fullmatch(GROUPED % re.escape(mark), cell)
-            for cell in cells
-        )
-
-    commas, points = is_decimal_mark(","), is_decimal_mark(".")
-    commas = commas or (separator == ";" and not points and any("," in cell for cell in cells))
+    mark, rows = numbers.decimal_mark(cells, separator), []
     for line, row in sheet.rows:
-        for column in row.keys() & columns:
-            cell = row[column]
-            if (
-                (re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", cell)
-                and (points or not commas))
-                or (re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", cell) and commas and not points)
-            ):
-                sheet.faults.append(
-                    (
-                        line,
-                        f"{column}: '{cell}' could hold a decimal mark or a thousands separator. "
-                        "Format the column without thousands separators, with one decimal mark.",
-                    )
-                )
-                row[column] = "0"
-            elif match := re.fullmatch(r"([-+]?[1-9]\d{0,2}([.,\s])\d{3}(?:\2\d{3})*)(?!\2)([.,]\d+)?", cell):
-                if match[3] or match[2].isspace() or cell.count(match[2]) > 1:
-                    cell = match[1].replace(match[2], "") + (match[3] or "")
-            if row[column] != "0" and re.fullmatch(r"[-+\d.,eE]+", cell):
-                row[column] = cell.replace(",", ".")
+        try:
+            for column in columns:
+                if column in row:
+                    row[column] = numbers.plain(row[column], mark)
+        except ValueError as error:
+            sheet.faults.append((line, f"{column}: {error}"))
+        else:
+            rows.append((line, row))
+    sheet.rows = rows
