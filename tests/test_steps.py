@@ -29,6 +29,9 @@ def test_the_line_that_suggest_shows_registers_the_result(bocli):
         ("register 2 --value nan", "--failed"),
         ("register 2 --value 1e999", "finite"),
         ("register 2 --value 0,5", "decimal point"),
+        ("register 2 0,5", "decimal point"),
+        ("register 2 failed", "--failed"),
+        ("register 2 -v 1", "no option -v"),
         ("register 2", "lacks loss"),
         ("register 2 los=1", "'loss'"),
         ("register 2 loss=1 loss=2", "twice"),
@@ -82,6 +85,19 @@ def test_values_really_used_replicates_and_corrections(bocli):
     assert bocli.states() == ["discarded", "failed", "done"]
     assert bocli.history.read_text().startswith(before)
     assert bocli.json("suggest")[0]["id"] == 4
+
+
+def test_amend_takes_a_result_as_register_does(bocli):
+    bocli.configure(space={"x": {"low": 0, "high": 100, "step": 5, "unit": "°C"}})
+    assert "outside the steps of 5" in bocli("register", "x=72 °C", "y=1").stderr
+    assert "y=-2.5" in bocli("amend", 1, -2.5).stderr
+    assert "now has x=70" in bocli("amend", 1, "x=70", "--value", 3).stderr
+    assert "at 4 (trials 1, 2, averaged)" in bocli("register", "x=70", "y=5").stderr
+
+
+def test_a_fixed_value_outside_its_range_gets_a_remark(bocli):
+    bocli.configure(space=box(2))
+    assert "x0=7 is outside" in bocli("suggest", "--fix", "x0=7").stderr
 
 
 def test_a_probe_goes_first_and_a_dry_run_records_nothing(bocli):

@@ -41,12 +41,14 @@ def status(
     study, screen, shown = load(config, history, seed), console(), None
     while True:
         ledger = study.history.current()
-        if shown != (state := (ledger.revision, ledger.next_id, dict(ledger.counts), ledger.stop)):
+        state = (ledger.revision, dict(ledger.open), dict(ledger.counts), ledger.stop)
+        if state != shown:
             summary, shown = summarise(study), state
             if format == "json":
                 print(json.dumps(summary.as_json()), flush=True)
             else:
-                screen.clear() if watch else None
+                if watch:
+                    screen.clear()
                 screen.print(status_view(summary, screen))
         if not watch:
             return
@@ -74,7 +76,8 @@ def best(
     """
     study = load(config, history, seed)
     gates = [_gate(text, study) for text in require or ()]
-    front = [pick for pick in [study.best(model=True)] if pick] if model else study.front()
+    pick = study.best(model=True) if model else None
+    front = [pick] if pick else study.front()
     if not front:
         raise WorkFailed(wording.no_best(study.history.current().counts))
     passing = [

@@ -35,10 +35,11 @@ def build_app(arguments: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(overview)
-    for name in [name for name in COMMANDS if [name] == arguments[:1]] or COMMANDS:
+    called = arguments[0] if arguments else ""
+    for name in [called] if called in COMMANDS else COMMANDS:
         command = getattr(import_module(f"bocli.cli.{COMMANDS[name]}"), name)
         # So that the -1.5 in `register 3 -1.5` is not taken for an option.
-        app.command(context_settings={"ignore_unknown_options": name == "register"})(command)
+        app.command(context_settings={"ignore_unknown_options": name in ("register", "amend")})(command)
     return app
 
 

@@ -1,5 +1,6 @@
 """What the commands share: options, NAME=VALUE pairs, and the way to speak to the user."""
 
+import os
 import shlex
 import sys
 from collections.abc import Iterable
@@ -20,7 +21,7 @@ HistoryFile = Annotated[Path | None, typer.Option("--history", metavar="FILE", h
 Seed = Annotated[int | None, typer.Option("--seed", min=0, metavar="N", help="Overrides the config's seed.")]
 Format = Annotated[Literal["table", "json", "csv", "env"], typer.Option("--format", help="json is one object a line.")]
 Note = Annotated[str | None, typer.Option("--note", metavar="TEXT", help="Kept with the trial.")]
-Pairs = Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...", show_default=False)]
+Pairs = Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE", show_default=False)]
 
 
 def say(text: str) -> None:
@@ -33,11 +34,15 @@ def load(config: Path, history: Path | None, seed: int | None) -> Study:
     return Study.load(config, history=history, seed=seed, remark=say)
 
 
+def is_option(word: str) -> bool:
+    return word.startswith("--") or (len(word) == 2 and word[0] == "-" and word[1].isalpha())
+
+
 def read_pairs(words: Iterable[str] | None) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for word in words or ():
         name, equals, value = word.partition("=")
-        if word.startswith("--"):
+        if is_option(word):
             raise BocliError(f"There is no option {name}. A value is given as NAME=VALUE; --help lists the options.")
         if not equals or not name:
             raise BocliError(f"{quoted(word)} is not NAME=VALUE. Write it like x=0.3, with no spaces around the =.")
@@ -49,5 +54,9 @@ def read_pairs(words: Iterable[str] | None) -> dict[str, str]:
 
 def study_options(config: Path, history: Path | None) -> str:
     """The options that a follow-up command needs to reach the same study."""
-    words = ["-c", str(config)] * (config != DEFAULT_CONFIG) + ["--history", str(history)] * bool(history)
+    words = []
+    if config != DEFAULT_CONFIG or "BOCLI_CONFIG" in os.environ:
+        words += ["-c", str(config)]
+    if history:
+        words += ["--history", str(history)]
     return f" {shlex.join(words)}" if words else ""

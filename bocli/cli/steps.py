@@ -3,7 +3,7 @@
 import re
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,7 @@ from bocli.cli.options import (
     Note,
     Pairs,
     Seed,
+    is_option,
     load,
     read_pairs,
     say,
@@ -29,6 +30,7 @@ from bocli.values import NUMBER
 
 TrialId = Annotated[int, typer.Argument(metavar="ID", show_default=False)]
 Failed = Annotated[bool, typer.Option("--failed", help="The trial gave no result.")]
+Result = Annotated[str | None, typer.Option("--value", metavar="Y", help="The objective's value.")]
 EXPLAINED = 12  # Of a batch.
 
 
@@ -59,6 +61,9 @@ def suggest(
         formats.check_single(count)
     batch = study.suggest_batch(count, fix=read_pairs(fix), share=share or (), dry_run=dry_run)
     print(formats.render(batch, study.config, format, with_state=False), end="", flush=True)
+    if fix:
+        for stray in entry.strays(study.config, batch[0].params):
+            say(f"Accepted, though {stray}.")
     _remark_on_budget(study, batch)
     if format == "table":
         for trial in batch[:EXPLAINED]:
@@ -84,8 +89,8 @@ def _remark_on_budget(study: Study, batch: list[Trial]) -> None:
 
 
 def register(
-    words: Annotated[list[str] | None, typer.Argument(metavar="[ID] [NAME=VALUE...]", show_default=False)] = None,
-    value: Annotated[str | None, typer.Option("--value", metavar="Y", help="The objective's value.")] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[ID] NAME=VALUE", show_default=False)] = None,
+    value: Result = None,
     failed: Failed = False,
     note: Note = None,
     csv: Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="A sheet of results; - for stdin.")] = None,
@@ -107,24 +112,36 @@ def register(
     if csv:
         if words or value or failed or note:
             raise BocliError("--csv takes everything from the sheet. Leave out the other arguments.")
-        return _register_sheet(study, csv)
+        _register_sheet(study, csv)
+        return
     id = int(words.pop(0)) if words and re.fullmatch("[0-9]{1,18}", words[0]) else None
-    if id is not None and value is None and words and re.fullmatch(NUMBER, words[0]):
-        value = words.pop(0)
-    params, metrics = entry.split_pairs(study.config, read_pairs(words))
-    if value is not None:
-        [(goal, number)] = entry.read_metrics(study.config, value, whole=False).items()
-        if goal in metrics:
-            raise BocliError(f"{goal} is given twice, by name and as --value. Keep one.")
-        metrics[goal] = number
+    if id is None:
+        read_pairs(words)  # Without an id, a bare word is more likely a mistyped id than the result.
+    params, metrics = entry.split_pairs(study.config, _read_result(study, words, value))
     if id is None and not params:
         raise BocliError("Say which trial this is: `bocli register ID --value Y`, or give every NAME=VALUE of a point.")
     if failed and metrics:
         raise BocliError("A failed trial has no result. Give either --failed or the metrics.")
-    trial = (
-        study.fail(id, params=params, note=note) if failed else study.register(id, metrics, params=params, note=note)
-    )
-    return say(wording.recorded(study, trial))
+    if failed:
+        trial = study.fail(id, params=params, note=note)
+    else:
+        trial = study.register(id, metrics, params=params, note=note)
+    say(wording.recorded(study, trial))
+
+
+def _read_result(study: Study, words: list[str], value: str | None) -> dict[str, Any]:
+    """The pairs, with the objective's value among them. That may come as --value, or alone after the id."""
+    first = words[0] if words else ""
+    stands_alone = len(words) == 1 and "=" not in first and not is_option(first)
+    if value is None and (stands_alone or re.fullmatch(NUMBER, first)):
+        value, *words = words
+    pairs: dict[str, Any] = read_pairs(words)
+    if value is not None:
+        [(goal, number)] = entry.read_metrics(study.config, value, whole=False).items()
+        if goal in pairs:
+            raise BocliError(f"{goal} is given twice, by name and as --value. Keep one.")
+        pairs[goal] = number
+    return pairs
 
 
 def _register_sheet(study: Study, path: Path) -> None:
@@ -158,6 +175,7 @@ def probe(
 def amend(
     id: TrialId,
     pairs: Pairs = None,
+    value: Result = None,
     failed: Failed = False,
     note: Note = None,
     config: ConfigFile = DEFAULT_CONFIG,
@@ -171,7 +189,11 @@ def amend(
       bocli amend 7 loss=0.31 --note 'misread the scale'
     """
     study = load(config, history, seed)
-    say(wording.recorded(study, study.amend(id, read_pairs(pairs), failed=failed, note=note)))
+    changes = _read_result(study, pairs or [], value)
+    trial = study.amend(id, changes, failed=failed, note=note)
+    if params := {name: trial.params[name] for name in changes if name in trial.params}:
+        say(f"Trial {id} now has {wording.pairs(params, exact=True)}.")
+    say(wording.recorded(study, trial))
 
 
 def discard(

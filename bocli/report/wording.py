@@ -88,10 +88,15 @@ def recorded(study: Study, trial: Trial) -> str:
     leads = any(trial.id in point.details.get("replicates", [point.id]) for point in front)
     if len(study.config.goals) > 1:
         return f"{text} It is {'on' if leads else 'behind'} the Pareto front."
-    if leads or not front:
-        return f"{text} This is the best so far." if leads else text
-    [metric] = study.config.goals
-    return f"{text} The best is {rounded(front[0].metrics[metric], 6)}, from trial {front[0].id}."
+    if not front:
+        return text
+    [best], [metric] = front, study.config.goals
+    value = rounded(best.metrics[metric], 6)
+    if not leads:
+        return f"{text} The best is {value}, from {title(best).lower()}."
+    if "replicates" in best.details:
+        return f"{text} Its point is the best so far, at {value} ({title(best).lower()})."
+    return f"{text} This is the best so far."
 
 
 def no_best(counts: Mapping[str, int]) -> str:
