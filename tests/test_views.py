@@ -4,7 +4,7 @@ import json
 from html.parser import HTMLParser
 
 import pytest
-from conftest import optimise
+from conftest import box, optimise
 
 from bocli import Study
 
@@ -49,3 +49,31 @@ def test_reports_are_self_contained_and_keep_users_text_as_text(bocli, count, fi
     assert [attributes for tag, attributes in page.tags if tag in ("script", "b")] == [{}, {}]
     assert "<b>" not in bocli("report", "--format", "markdown").stdout
     assert "own config or history" in bocli.refuses("report", "-o", "bocli.jsonl")
+
+
+def report_of(bocli, sheet):
+    bocli.write("s.csv", sheet)
+    bocli("register", "--csv", "s.csv")
+    bocli("report", "-o", "r.html")
+    return Page(bocli.read("r.html"))
+
+
+def test_no_plot_shows_a_trial_as_best_that_broke_a_requirement(bocli):
+    bocli.configure(objective={"minimize": "y", "require": ["ms <= 20"]})
+    convergence, parallel = report_of(bocli, "x,y,ms\n0,1,30\n0.5,2,10\n1,3,10\n").figures
+    assert convergence["data"][0]["marker"]["symbol"] == ["x", "circle", "circle"]
+    assert parallel["data"][-1]["y"] == [0.5, 0.5, None]
+
+
+def test_the_parallel_plot_marks_the_whole_pareto_front(bocli):
+    bocli.configure(objective={"minimize": ["y", "z"]})
+    *_, parallel = report_of(bocli, "x,y,z\n0,1,3\n0.5,3,3\n1,3,1\n").figures
+    assert parallel["data"][-1]["y"] == [0, 0, 1, None, 1, 1, 0, None]
+
+
+def test_effects_share_one_scale_and_tables_round_metrics(bocli):
+    bocli.configure(space=box(2))
+    page = report_of(bocli, "x0,x1,y\n" + "".join(f"{i / 10},{i * 3 % 7 / 7},{(i + 1) / 3}\n" for i in range(10)))
+    first, second = (f["layout"]["yaxis"]["range"] for f in page.figures if "fill" in f["data"][0])
+    assert first == second
+    assert "| 0.333333 |" in bocli("report").stdout

@@ -65,19 +65,23 @@ def grid(trials: Sequence[Trial], config: Config, with_state: bool = True) -> li
     """A header and a row for each trial. Parameters and metrics that the config has dropped keep their columns."""
     params = list(dict.fromkeys([*config.space, *(name for trial in trials for name in trial.params)]))
     metrics = list(dict.fromkeys([*config.metrics, *(name for trial in trials for name in trial.metrics)]))
-    return [
-        ["id", *["state"] * with_state, *params, *metrics, "note"],
-        *(
-            [
-                trial.id,
-                *[trial.state] * with_state,
-                *(trial.params.get(name, "") for name in params),
-                *(trial.metrics.get(name, "") for name in metrics),
-                trial.note,
-            ]
-            for trial in trials
-        ),
-    ]
+    rows: list[list[Value]] = [["id", "state", *params, *metrics, "note"]]
+    for trial in trials:
+        values = [trial.params.get(name, "") for name in params] + [trial.metrics.get(name, "") for name in metrics]
+        rows.append([trial.id, trial.state, *values, trial.note])
+    return rows if with_state else [[id, *rest] for id, _, *rest in rows]
+
+
+def readable_grid(
+    trials: Sequence[Trial], config: Config, with_state: bool = True, exact: bool = False
+) -> list[list[str]]:
+    """For people: with units, without empty columns, and unless `exact` with metrics rounded."""
+    columns = []
+    for name, *values in zip(*grid(trials, config, with_state)):
+        show = wording.short if name in config.metrics and not exact else to_text
+        if any(cells := list(map(show, values))):
+            columns.append([wording.heading(config, name), *cells])
+    return list(map(list, zip(*columns)))
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
@@ -90,7 +94,9 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _width(text: str) -> int:
-    return len(text) if text.isascii() else sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text if not unicodedata.combining(c))
 
 
 def _one(trial: Trial, config: Config) -> str:
@@ -103,15 +109,15 @@ def _one(trial: Trial, config: Config) -> str:
         f"The model expects {name} {wording.estimate(**parts)}."
         for name, parts in trial.details.get("predicted", {}).items()
     ]
-    return "\n".join([*lines, *[printable(f"Note: {trial.note}")] * bool(trial.note)]) + "\n"
+    if trial.note:
+        lines.append(printable(f"Note: {trial.note}"))
+    return "\n".join(lines) + "\n"
 
 
 def _many(trials: list[Trial], config: Config, with_state: bool) -> str:
     if not trials:
         return ""
-    header, *rows = [list(map(to_text, row)) for row in grid(trials, config, with_state)]
-    header = [wording.heading(config, name) for name in header]
-    table = aligned(list(zip(*(column for column in zip(header, *rows) if any(column[1:])))))
+    table = aligned(readable_grid(trials, config, with_state, exact=True))
     width = shutil.get_terminal_size().columns
     if not sys.stdout.isatty() or max(map(len, table.splitlines())) <= width:
         return table

@@ -4,11 +4,11 @@ from html import escape
 
 from bocli.errors import BocliError
 from bocli.report import wording
-from bocli.report.formats import grid
+from bocli.report.formats import readable_grid
 from bocli.report.summary import Summary
 from bocli.study import Study
 from bocli.trial import Trial
-from bocli.values import printable, to_text
+from bocli.values import printable
 
 try:
     from plotly.io.json import to_json_plotly
@@ -26,10 +26,12 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1f2933; background: #f4f6f8
        padding: 24px; overflow-wrap: anywhere }
 h1 { margin: 0; font-size: 26px } h1 small { font-size: 16px; font-weight: 400; color: #52606d; margin-left: 8px }
 h2 { margin: 0; font-size: 17px } p { margin: 4px 0 } .hint { color: #616e7c; font-size: 13px }
-main { display: grid; grid-template-columns: repeat(2, minmax(0, 1fr)); grid-auto-flow: dense; gap: 16px; margin-top: 16px }
-section { background: white; border-radius: 8px; padding: 16px 20px; box-shadow: 0 1px 2px #0002 }
-.wide { grid-column: 1 / -1 } @media (max-width: 800px) { section { grid-column: 1 / -1 } }
-.plots { display: grid; grid-template-columns: repeat(auto-fit, minmax(250px, 1fr)) } .plots > div { min-width: 0 }
+main { display: flex; flex-wrap: wrap; gap: 16px; margin-top: 16px }
+section { flex: 1 1 320px; min-width: 0; box-sizing: border-box; background: white; border-radius: 8px;
+          padding: 16px 20px; box-shadow: 0 1px 2px #0002 }
+.wide { flex-basis: 100% }
+.plots { display: grid; grid-template-columns: repeat(auto-fit, minmax(250px, 1fr)); gap: 8px 16px; margin-top: 8px }
+.plots > div { min-width: 0 }
 .advice { border-left: 4px solid #e8833a; background: #fff6ee; padding: 6px 12px; margin-top: 8px }
 .scroll { max-height: 420px; overflow: auto; margin-top: 8px }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums; width: 100% }
@@ -58,14 +60,11 @@ def html_report(study: Study, summary: Summary) -> str:
     for panel in panels(study, summary):
         plots = "".join(f'<div data-figure="{escape(to_json_plotly(figure))}"></div>' for figure in panel.figures)
         sections.append(
-            f"<section{' class=wide' * panel.is_wide}><h2>{_text(panel.title)}</h2>"
+            f"<section class={'wide' if panel.is_wide else 'narrow'}><h2>{_text(panel.title)}</h2>"
             f"<p class=hint>{_text(panel.hint)}</p><div class=plots>{plots}</div></section>"
         )
     if trials := study.trials:
-        cut = f"<p class=hint>The last {MAX_ROWS:,}. <code>bocli trials</code> lists all.</p>" * (
-            len(trials) > MAX_ROWS
-        )
-        sections.append(f"<section class=wide><h2>Trials</h2>{cut}{_table(trials, summary)}</section>")
+        sections.append(f"<section class=wide><h2>Trials</h2>{_table(trials, summary)}</section>")
     return (
         f'<!doctype html><html lang=en><meta charset=utf-8><link rel=icon href="data:,">'
         f'<meta name=viewport content="width=device-width"><title>{_text(summary.name)}</title><style>{STYLE}</style>'
@@ -77,10 +76,13 @@ def html_report(study: Study, summary: Summary) -> str:
 def _table(trials: list[Trial], summary: Summary) -> str:
     if not trials:
         return ""
-    header, *rows = grid(trials[-MAX_ROWS:], summary.config)
-    head = "".join(f"<th>{_text(wording.heading(summary.config, str(name)))}" for name in header)
-    body = "".join("<tr>" + "".join(f"<td>{_text(to_text(cell))}" for cell in row) for row in rows)
-    return f"<div class=scroll><table><thead><tr>{head}<tbody>{body}</table></div>"
+    header, *rows = readable_grid(trials[-MAX_ROWS:], summary.config)
+    head = "".join(f"<th>{_text(name)}" for name in header)
+    body = "".join("<tr>" + "".join(f"<td>{_text(cell)}" for cell in row) for row in rows)
+    table = f"<div class=scroll><table><thead><tr>{head}<tbody>{body}</table></div>"
+    if len(trials) > MAX_ROWS:
+        return f"<p class=hint>The last {MAX_ROWS:,}. <code>bocli trials</code> lists all.</p>{table}"
+    return table
 
 
 def _text(text: str) -> str:

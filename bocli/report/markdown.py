@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 
 from bocli.report import wording
-from bocli.report.formats import grid
+from bocli.report.formats import readable_grid
 from bocli.report.summary import Summary
 from bocli.report.terminal import strip
 from bocli.trial import Trial
-from bocli.values import printable, rounded, to_text
+from bocli.values import printable, rounded
 
 MAX_ROWS = 30
 
@@ -19,20 +19,24 @@ def markdown_report(summary: Summary) -> str:
     if len(values := [value for value in summary.progress if value is not None]) > 1 and len(config.goals) == 1:
         parts.append(f"Best so far: {rounded(values[0])} `{strip(values)}` {rounded(values[-1])}")
     if summary.front:
-        more = f" ({MAX_ROWS} of {len(summary.front)})" * (len(summary.front) > MAX_ROWS)
+        more = _cut(summary.front)
         parts += [f"### {'Best' if len(config.goals) == 1 else 'Pareto front'}{more}", _trials(summary.front, summary)]
     for metric, shares in summary.importance.items():
         rows = [[name, f"{share:.0%}"] for name, share in shares.items()]
         parts += [f"### What matters for {_escaped(metric)}", _table([["parameter", "importance"], *rows[:MAX_ROWS]])]
     if summary.advice:
         parts += ["### Advice", "\n".join(f"- {_escaped(advice)}" for advice in summary.advice)]
-    if summary.recent or summary.pending:
-        parts += ["### Recent and pending trials", _trials([*summary.recent, *summary.pending], summary)]
+    if listed := [*summary.recent, *summary.pending]:
+        parts += [f"### {summary.listing_title}{_cut(listed)}", _trials(listed, summary)]
     return "\n\n".join(parts) + "\n"
 
 
+def _cut(trials: list[Trial]) -> str:
+    return f" ({MAX_ROWS} of {len(trials)})" if len(trials) > MAX_ROWS else ""
+
+
 def _trials(trials: list[Trial], summary: Summary) -> str:
-    return _table([list(map(to_text, row)) for row in grid(trials[:MAX_ROWS], summary.config)])
+    return _table(readable_grid(trials[:MAX_ROWS], summary.config))
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

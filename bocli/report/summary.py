@@ -5,6 +5,7 @@ from typing import Any
 
 from bocli import stopping
 from bocli.config import Config
+from bocli.errors import counted
 from bocli.report import wording
 from bocli.store.ranking import Ranking
 from bocli.study import Study
@@ -13,6 +14,10 @@ from bocli.values import rounded
 
 RECENT = 6
 ENOUGH_TO_MODEL = 6
+NO_SIGNAL = (
+    "There is no signal yet: the results do not differ. Check that the parameters reach the experiment, "
+    "or widen their ranges."
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Summary:
         return self.config.history.stem if self.config.history else "study"
 
     @property
+    def listing_title(self) -> str:
+        if not self.pending:
+            return "Recent trials"
+        return "Recent and pending trials" if self.recent else "Pending trials"
+
+    @property
     def against_defaults(self) -> str | None:
         if not self.defaults or len(self.front) != 1 or len(self.config.goals) > 1:
             return None
@@ -57,19 +68,22 @@ class Summary:
 
     def sentences(self) -> list[str]:
         """The main facts, for a page."""
-        if len(self.config.goals) > 1 or not self.front:
-            lead = f"On the Pareto front: {len(self.front)}." if self.front else wording.no_best(self.counts)
+        if not self.front:
+            facts = [wording.no_best(self.counts)]
+        elif len(self.config.goals) > 1:
+            facts = [f"The Pareto front has {counted(len(self.front), 'trial')}."]
         else:
-            lead = f"Best: {wording.pairs(self.front[0].metrics)} ({wording.title(self.front[0]).lower()})."
-        budget = f", of a budget of {self.limit}" if self.limit else ""
-        facts = [
-            lead,
-            self.against_defaults,
-            self.model_pick and f"{self.noise_remark}, at {wording.pairs(self.model_pick.params, exact=True)}.",
-            self.counts and f"Trials: {wording.tally(self.counts)}{budget}.",
-            self.stop and f"Stopped: {self.stop}.",
-        ]
-        return [fact for fact in facts if isinstance(fact, str)]
+            facts = [f"Best: {wording.pairs(self.front[0].metrics)} ({wording.title(self.front[0]).lower()})."]
+        if self.against_defaults:
+            facts.append(self.against_defaults)
+        if self.model_pick:
+            facts.append(f"{self.noise_remark}, at {wording.pairs(self.model_pick.params, exact=True)}.")
+        if self.counts:
+            budget = f", of a budget of {self.limit}" if self.limit else ""
+            facts.append(f"Trials: {wording.tally(self.counts)}{budget}.")
+        if self.stop:
+            facts.append(f"Stopped: {self.stop}.")
+        return facts
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -121,13 +135,7 @@ def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
 
     beliefs = study.beliefs()
     if not beliefs.has_model:
-        return {
-            "advice": [
-                "There is no signal yet: the results do not differ. Check that the parameters reach the "
-                "experiment, or widen their ranges."
-            ]
-            * beliefs.is_flat
-        }
+        return {"advice": [NO_SIGNAL]} if beliefs.is_flat else {}
     importance = {metric: beliefs.importance(metric) for metric in study.config.goals}
     pick = beliefs.pick() if front and len(study.config.goals) == 1 else None
     return {

@@ -8,8 +8,10 @@ from rich.table import Table
 from rich.text import Text
 
 from bocli.config import Config
+from bocli.errors import counted
 from bocli.report import wording
 from bocli.report.summary import Summary
+from bocli.space import Choice
 from bocli.trial import Trial
 from bocli.values import printable, rounded
 
@@ -37,12 +39,10 @@ def status_view(summary: Summary, screen: Console) -> RenderableType:
         shown = [summary.front[round(i * step)] for i in range(min(LISTED, len(summary.front)))]
         parts += ["", Text("Pareto front", "bold cyan"), trials_table(shown, config, screen.width)]
     if listed := [*summary.recent, *summary.pending[:LISTED]]:
-        more = f" ({len(summary.pending) - LISTED} more pending)" * (len(summary.pending) > LISTED)
-        parts += [
-            "",
-            Text(f"Recent{' and pending' * bool(summary.pending)} trials{more}", "bold cyan"),
-            trials_table(listed, config, screen.width),
-        ]
+        title = summary.listing_title
+        if len(summary.pending) > LISTED:
+            title += f" ({len(summary.pending) - LISTED} more pending)"
+        parts += ["", Text(title, "bold cyan"), trials_table(listed, config, screen.width)]
     return Group(*parts)
 
 
@@ -62,10 +62,8 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
     if summary.counts:
         yield "Trials", budget_line(summary.used, summary.limit, summary.counts, plain)
     if len(values := [value for value in summary.progress if value is not None]) > 1 and len(config.goals) == 1:
-        yield (
-            "So far",
-            Text.assemble(f"{rounded(values[0], 4)} ", (strip(values, plain), "cyan"), f" {rounded(values[-1], 4)}"),
-        )
+        first, last = rounded(values[0], 4), rounded(values[-1], 4)
+        yield "So far", Text.assemble(f"{first} ", (strip(values, plain), "cyan"), f" {last}")
     for name, shares in summary.importance.items():
         leading = ", ".join(
             f"{parameter} {share:.0%}" for parameter, share in list(shares.items())[:6] if share >= 0.01
@@ -119,14 +117,15 @@ def trials_table(trials: Sequence[Trial], config: Config, width: int) -> Table:
     for name, texts in columns.items():
         width -= max(Text(text).cell_len for text in [name, *texts]) + 2
         if width < 0 and len(shown) > 2:
-            table.caption = f"and {len(columns) - len(shown)} more: see `bocli trials`"
+            table.caption = f"and {counted(len(columns) - len(shown), 'more column')}: see `bocli trials`"
             break
         shown.append(name)
-        table.add_column(_text(name), justify="left" if name in ("state", "note") else "right", overflow="fold")
+        parameter = config.space.get(name)
+        is_text = name in ("state", "note") or (isinstance(parameter, Choice) and not parameter.ordered)
+        table.add_column(_text(name), justify="left" if is_text else "right", overflow="fold")
     for row, trial in enumerate(trials):
-        table.add_row(
-            *(Text(columns[name][row], COLOURS.get(trial.state, "dim") * (name == "state")) for name in shown)
-        )
+        styles = {"state": COLOURS.get(trial.state, "dim")}
+        table.add_row(*(Text(columns[name][row], styles.get(name, "")) for name in shown))
     table.caption_justify = "left"
     return table
 
