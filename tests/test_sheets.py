@@ -159,3 +159,10 @@ def test_a_spreadsheets_short_form_of_a_number_is_not_a_change(bocli):
     bocli("probe", "x=0.00001234")
     bring(bocli, "id,x,y\n1.0,1.23E-05,1\n")
     assert bocli.json("best")[0]["params"] == {"x": 0.00001234}
+
+
+def test_a_choice_that_a_spreadsheet_took_for_a_number_is_not_a_change(bocli):
+    bocli.configure(space={"python": {"choices": ["3.9", "3.10"]}})
+    bocli("probe", "python=3.10")
+    bring(bocli, "id,python,y\n1,3.1,1\n")
+    assert bocli.json("best")[0]["params"] == {"python": "3.10"}

@@ -84,7 +84,7 @@ class _Importer:
         if row.id is None:
             return self._take_own_point(row)
         trial = self._trial(row.id)
-        changed = {name: cell for name, cell in row.params.items() if not _shows(cell, trial.params.get(name, ""))}
+        changed = {name: cell for name, cell in row.params.items() if not self._is_unchanged(trial, name, cell)}
         params = entry.read_point(self._config, changed, trial.params)
         if trial.state in (*FINISHED, "discarded"):
             self._compare(trial, params, row)
@@ -104,6 +104,16 @@ class _Importer:
         state = cells.get("state", "").lower()
         failed = "failed" in map(str.lower, result.values()) if result else state in CRASHED
         return _Row(cells.get("id"), params, result, cells.get("note"), state, failed)
+
+    def _is_unchanged(self, trial: Trial, name: str, cell: str) -> bool:
+        value = trial.params.get(name, "")
+        if _shows(cell, value):
+            return True
+        # A spreadsheet takes the choices "3.10" and "010" for numbers, and saves them as 3.1 and 10.
+        if isinstance(value, str) and not self._config.space[name].allows(cell):
+            with suppress(ValueError):
+                return to_number(cell) == to_number(value)
+        return False
 
     def _take_own_point(self, row: _Row) -> str:
         if row.state in ("discarded", "pruned") or not (row.result or row.failed):
