@@ -1,5 +1,6 @@
 """The rules under `budget` that end a search."""
 
+from bocli.errors import counted
 from bocli.study import Study
 from bocli.values import rounded
 
@@ -9,25 +10,19 @@ DEFAULT_TRIALS = 50
 def trial_limit(study: Study) -> int | None:
     """For `bocli run`."""
     budget = study.config.budget
-    return (
-        budget.trials
-        if budget.trials or budget.time or budget.min_gain or budget.target is not None
-        else DEFAULT_TRIALS
-    )
+    has_limit = budget.trials or budget.time or budget.min_gain or budget.target is not None
+    return budget.trials if has_limit else DEFAULT_TRIALS
 
 
 def rule_met(study: Study, trials: int | None) -> tuple[str, str] | None:
     """The rule's key, and what it means in words."""
     ledger, budget = study.history.current(), study.config.budget
     (metric, sign), *_ = study.config.goals.items()
-    if (
-        budget.target is not None
-        and (best := ledger.ranking.best)
-        and sign * best.metrics[metric] <= sign * budget.target
-    ):
+    best = None if budget.target is None else ledger.ranking.best
+    if best and budget.target is not None and sign * best.metrics[metric] <= sign * budget.target:
         return "target", f"{metric} has reached the target of {rounded(budget.target)} (budget.target)"
     if trials is not None and ledger.spent >= trials:
-        return "trials", f"the budget of {trials} trials is used (budget.trials)"
+        return "trials", f"the budget of {counted(trials, 'trial')} is used (budget.trials)"
     if budget.min_gain and (gain := study.beliefs().expected_gain()) is not None and gain < budget.min_gain:
         return "min_gain", (
             f"one more trial is expected to gain {rounded(gain, 2)} in {metric}, "

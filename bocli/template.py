@@ -6,7 +6,7 @@ never parses a value, so it arrives as the text that it is.
 
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bocli.errors import near_miss
@@ -15,8 +15,21 @@ from bocli.values import Value, to_text
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 OPTION = re.compile(r"--?[^\W\d][\w.-]*")
-TOKEN = re.compile(rf"{PLACEHOLDER.pattern}|\$\(|\$'|<<<|<<-?[ \t]*['\"\\]?[^\W\d]\w*['\"]?|[ \t]+|.", re.DOTALL)
+LAST_OPTION = re.compile(rf"(?<=\s){OPTION.pattern}(?:=|[ \t]+)\Z")
+NAME_BEFORE_VALUE = re.compile(r"[\w.+=:-]*")  # As in --momentum={m}, -m{m} and +momentum={m}.
+BRACE_RANGE = re.compile(r"\{-?\d+\.\.-?\d+(?:\.\.-?\d+)?\}")
+TOKEN = re.compile(
+    PLACEHOLDER.pattern
+    + r"""
+    | \$?\(\( | \$\( | \$' | <<<
+    | <<-?[ \t]*(?P<marker>(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|()<>'"`])+)
+    | (?<![^\s;&|(`])case(?=[ \t][^\n;]*\sin\s) | \besac\b
+    | [ \t]+ | .
+    """,
+    re.DOTALL | re.VERBOSE,
+)
 BLANK, SEPARATORS = " \t", "\n;&|()<>`"
+COMMAND_CONTEXTS = ("", "(", "((", "`", "case")  # Those in which no quote is open.
 
 
 @dataclass(frozen=True)
@@ -28,13 +41,18 @@ class Slot:
 
 
 Word = list[str | Slot]
+Params = Mapping[str, Value]
 
 
 class Template:
     def __init__(self, command: str | Sequence[str], space: Space):
         self.command, self.space = command, space
         self._names = {*space, "args"}
-        self.words = self._shell_words(command) if isinstance(command, str) else list(map(self._plain_word, command))
+        self._is_shell = isinstance(command, str)
+        if isinstance(command, str):
+            self.words = _ShellScanner(command, self._names).scan()
+        else:
+            self.words = [self._plain_word(text) for text in command]
         self.mentioned = {part.name for word in self.words for part in word if isinstance(part, Slot)}
 
     @property
@@ -48,9 +66,7 @@ class Template:
         slots = [(part, word) for word in self.words for part in word if isinstance(part, Slot)]
         if any(slot.quote == "<<'" for slot, _ in slots):
             yield "a quoted here-document takes no placeholders. Remove the quotes around its end marker."
-        if "args" not in self.space and any(
-            slot.name == "args" and len(word) > 1 and not isinstance(self.command, str) for slot, word in slots
-        ):
+        if not self._is_shell and any(slot.name not in self.space and len(word) > 1 for slot, word in slots):
             yield "{args} stands for several arguments. Make it an item of its own."
 
     def unmentioned(self) -> list[str]:
@@ -62,100 +78,158 @@ class Template:
             if name not in self.mentioned and parameter.variable not in self.text
         ]
 
-    def argv(self, params: Mapping[str, Value]) -> list[str]:
+    def argv(self, params: Params) -> list[str]:
         """What to execute, in an environment that holds the parameters' variables."""
-        if isinstance(self.command, str):
-            script = self._fill(params, lambda parameter, quote: _reference(parameter.variable, quote))
-            return ["bash", "-o", "pipefail", "-c", "".join(script)]
-        return self._fill(params, lambda parameter, quote: to_text(params[parameter.name]))
+        if self._is_shell:
+            return ["bash", "-o", "pipefail", "-c", "".join(self._fill(params, by_reference=True))]
+        return self._fill(params, by_reference=False)
 
-    def shown(self, params: Mapping[str, Value]) -> str:
+    def shown(self, params: Params) -> str:
         """The same command with the values written out, for a person to read or paste."""
-        if isinstance(self.command, str):
-            return "".join(
-                self._fill(params, lambda parameter, quote: _literal(to_text(params[parameter.name]), quote))
-            )
-        return shlex.join(self.argv(params))
+        words = self._fill(params, by_reference=False)
+        return "".join(words) if self._is_shell else shlex.join(words)
 
-    def _fill(self, params: Mapping[str, Value], write: Callable[[Parameter, str], str]) -> list[str]:
-        shell = isinstance(self.command, str)
-
-        def argument(parameter: Parameter, quote: str, prefix: str = "") -> str | None:
-            if parameter.name not in params or (parameter.flag and params[parameter.name] is not True):
-                return None
-            if parameter.flag:
-                return _literal(parameter.flag, quote) if shell else parameter.flag
-            return prefix + write(parameter, quote)
-
-        def others(quote: str) -> list[str]:
-            rest = (parameter for name, parameter in self.space.items() if name not in self.mentioned)
-            return [text for p in rest if (text := argument(p, quote, f"--{p.name}=")) is not None]
-
+    def _fill(self, params: Params, by_reference: bool) -> list[str]:
         filled: list[str] = []
         for word in self.words:
             slots = [part for part in word if isinstance(part, Slot)]
-            if not shell and slots and slots[0].name not in self.space:
-                filled += others("")
-                continue
-            texts = [
-                part
-                if isinstance(part, str)
-                else argument(self.space[part.name], part.quote)
-                if part.name in self.space
-                else " ".join(others(part.quote))
-                for part in word
-            ]
-            around = "".join(part for part in word if isinstance(part, str)).strip("'\"" if shell else "")
-            if None not in texts or len(slots) > 1 or not re.fullmatch(r"[\w.+=:-]*", around):
-                filled.append("".join(text or "" for text in texts))
-            elif not around and not self.space[slots[0].name].flag:
-                _drop_option(filled)
+            around = "".join(part for part in word if isinstance(part, str))
+            if self._is_shell:
+                around = around.strip("'\"")
+            lone = self.space.get(slots[0].name) if len(slots) == 1 else None
+            if slots and slots[0].name not in self.space and not self._is_shell:
+                filled += self._others(params, "", by_reference)
+            elif lone and _is_left_out(lone, params) and NAME_BEFORE_VALUE.fullmatch(around):
+                if not around and not lone.flag:
+                    _drop_option(filled)
+            else:
+                filled.append(self._fill_word(word, params, by_reference))
         return filled
 
-    def _plain_word(self, text: str) -> Word:
-        pieces = PLACEHOLDER.split(text)
+    def _fill_word(self, word: Word, params: Params, by_reference: bool) -> str:
+        if by_reference and _is_brace_range(word, params):
+            by_reference = False  # bash expands {1..3} before it expands variables.
+        text = ""
+        for part in word:
+            if isinstance(part, str):
+                text += part
+            elif not (parameter := self.space.get(part.name)):
+                text += " ".join(self._others(params, part.quote, by_reference))
+            elif not _is_left_out(parameter, params):
+                text += self._argument(parameter, params, part.quote, by_reference)
+            elif not parameter.flag:
+                text = LAST_OPTION.sub("", text)  # As in bash -c 'train --momentum {m}'.
+        return text
+
+    def _others(self, params: Params, quote: str, by_reference: bool) -> list[str]:
+        """What {args} stands for."""
         return [
-            piece if index % 2 == 0 else Slot(piece) if piece in self._names else f"{{{piece}}}"
-            for index, piece in enumerate(pieces)
-            if piece
+            ("" if parameter.flag else f"--{name}=") + self._argument(parameter, params, quote, by_reference)
+            for name, parameter in self.space.items()
+            if name not in self.mentioned and not _is_left_out(parameter, params)
         ]
 
-    def _shell_words(self, script: str) -> list[Word]:
-        """Words, and the text between them, with just enough of bash's grammar to know which quote is open."""
-        words: list[Word] = [[]]
-        markers: list[str] = []  # Of the here-documents that are open.
-        stack, position = [""], 0
-        while match := TOKEN.match(script, position):
-            token, top = match[0], stack[-1]
-            quote = "" if top in ("(", "`") else top
-            if token == "\\" and quote not in ("'", "<<'"):
-                token = script[position : position + 2]
-            elif token == "#" and not quote and not words[-1]:
-                token = script[position:].partition("\n")[0]
-            elif token == "\n" and markers and (not quote or quote.startswith("<<")):
-                line = script[position + 1 :].partition("\n")[0]
-                if not quote:
-                    stack.append("<<'" if re.search(r"['\"\\]", markers[0]) else "<<")
-                if line.strip() == markers[0].strip("<-'\"\\ \t"):
-                    token += line
-                    del stack[-1], markers[0]
-            elif token.startswith("<<") and token != "<<<" and not quote:
-                markers.append(token)
-            elif quote in ("'", "$'", "<<'"):
-                if token in ("'", "$'") and quote != "<<'":
-                    stack.pop()
-            elif (token, top) in (('"', '"'), ("`", "`"), (")", "(")):
-                stack.pop()
-            elif token in ("$(", "`") or (not quote and token in ("'", '"', "$'", "(")):
-                stack.append("(" if token == "$(" else token)
-            position += len(token)
+    def _argument(self, parameter: Parameter, params: Params, quote: str, by_reference: bool) -> str:
+        if by_reference and not parameter.flag:
+            return _reference(parameter.variable, quote)
+        text = parameter.flag or to_text(params[parameter.name])
+        return _literal(text, quote) if self._is_shell else text
+
+    def _plain_word(self, text: str) -> Word:
+        word: Word = []
+        position = 0
+        for match in PLACEHOLDER.finditer(text):
             if match[1] in self._names:
-                words[-1].append(Slot(match[1], quote))
-            elif not quote and (token[0] in BLANK + SEPARATORS or token in ("$(", "\\\n")):
-                words += [[token], []]
+                word += [text[position : match.start()], Slot(match[1])]
+                position = match.end()
+        return [part for part in [*word, text[position:]] if part]
+
+
+class _ShellScanner:
+    """Splits a script into words and the text between them, with just enough grammar to know which quote is open."""
+
+    def __init__(self, script: str, names: set[str]):
+        self._script, self._names = script, names
+        self._position = 0
+        self._words: list[Word] = [[]]
+        # What is open, innermost last: one of COMMAND_CONTEXTS, a quote, or a here-document (<<, or <<' if quoted).
+        self._open = [""]
+        self._markers: list[str] = []  # Of the here-documents that have not ended.
+
+    def scan(self) -> list[Word]:
+        while match := TOKEN.match(self._script, self._position):
+            quote = "" if self._open[-1] in COMMAND_CONTEXTS else self._open[-1]
+            token = self._take(match, quote)
+            self._position += len(token)
+            if match[1] in self._names:
+                self._words[-1].append(Slot(match[1], quote))
+            elif not quote and (token[0] in BLANK + SEPARATORS or token in ("$(", "$((", "\\\n")):
+                self._words += [[token], []]
             else:
-                words[-1].append(token)
-        return [word for word in words if word]
+                self._words[-1].append(token)
+        return [word for word in self._words if word]
+
+    def _take(self, match: re.Match[str], quote: str) -> str:
+        """Gives the whole token that starts here, and notes what it opens or closes."""
+        token = match[0]
+        if token == "\\" and quote not in ("'", "<<'"):
+            return self._script[self._position : self._position + 2]
+        if token == "#" and not quote and not self._words[-1]:
+            return self._line_from(self._position)
+        if token == "\n" and self._markers and quote in ("", "<<", "<<'"):
+            return self._here_document_line(is_first=not quote)
+        if match["marker"]:
+            if quote or self._open[-1] == "((":  # Mere text, or a shift.
+                return "<<"
+            self._markers.append(match["marker"])
+        elif quote in ("'", "$'"):
+            if token in ("'", "$'"):
+                self._open.pop()
+        elif quote != "<<'":
+            self._nest(token, quote)
+        return token
+
+    def _nest(self, token: str, quote: str) -> None:
+        top = self._open[-1]
+        if (top, token) in (('"', '"'), ("`", "`"), ("(", ")"), ("((", ")"), ("case", "esac")):
+            self._open.pop()
+        elif token == "$((" or (token == "((" and not quote):
+            self._open += ["((", "(("]  # One for each closing parenthesis.
+        elif token in ("$(", "`"):
+            self._open.append(token.removeprefix("$"))
+        elif quote:
+            return
+        elif token == "(":
+            self._open.append("((" if top == "((" else "(")
+        elif token in ("'", '"', "$'", "case"):
+            self._open.append(token)
+
+    def _here_document_line(self, is_first: bool) -> str:
+        marker, line = self._markers[0], self._line_from(self._position + 1)
+        unquoted = re.sub(r"['\"\\]", "", marker)
+        if is_first:
+            self._open.append("<<" if unquoted == marker else "<<'")
+        if line.lstrip("\t") != unquoted:
+            return "\n"
+        del self._open[-1], self._markers[0]
+        return "\n" + line
+
+    def _line_from(self, position: int) -> str:
+        return self._script[position:].partition("\n")[0]
+
+
+def _is_left_out(parameter: Parameter, params: Params) -> bool:
+    return parameter.name not in params or bool(parameter.flag and params[parameter.name] is not True)
+
+
+def _is_brace_range(word: Word, params: Params) -> bool:
+    """Whether this is like {1..{n}}, with nothing but whole numbers to fill in."""
+    texts = []
+    for part in word:
+        if isinstance(part, Slot) and (part.quote or type(params.get(part.name)) is not int):
+            return False
+        texts.append(str(params[part.name]) if isinstance(part, Slot) else part)
+    return bool(BRACE_RANGE.search("".join(texts)))
 
 
 def _slip_for(word: str, names: set[str]) -> str | None:

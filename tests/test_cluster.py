@@ -10,7 +10,7 @@ from conftest import is_running, wait_for
 
 
 @pytest.fixture
-def scheduler(bocli):
+def processes(bocli):
     def dask(*words):
         return subprocess.Popen(
             ["dask", *words, "--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", "s.json"],
@@ -24,15 +24,20 @@ def scheduler(bocli):
         *(dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)),
     ]
     try:
-        wait_for(lambda: (bocli.folder / "s.json").exists() and bocli.read("s.json").endswith("}"))
-        yield json.loads(bocli.read("s.json"))["address"]
+        yield processes
     finally:
         for process in processes:
             process.kill()
 
 
+@pytest.fixture
+def scheduler(bocli, processes):
+    wait_for(lambda: (bocli.folder / "s.json").exists() and bocli.read("s.json").endswith("}"))
+    return json.loads(bocli.read("s.json"))["address"]
+
+
 def hanging_run(bocli, scheduler):
-    bocli.sweep("if [ $BOCLI_TRIAL = 1 ]; then echo $PPID $$ > pids; sleep 60; fi; echo {x}", budget={"trials": 6})
+    bocli.sweep("if [ $BOCLI_TRIAL = 1 ]; then echo $PPID $$ > pids; sleep 600; fi; echo {x}", budget={"trials": 6})
     bocli.write("pids", "")
     run = bocli.start("run", "--scheduler", scheduler)
     wait_for(lambda: bocli.read("pids") and bocli.states().count("done") == 5)
@@ -55,3 +60,18 @@ def test_a_signal_ends_the_commands_on_the_workers(bocli, scheduler):
     assert run.wait(60) == 143
     wait_for(lambda: not is_running(command), seconds=20)
     assert bocli.states()[0] == "interrupted"
+
+
+def test_the_commands_on_the_workers_end_when_the_run_is_killed(bocli, scheduler):
+    run, _, command = hanging_run(bocli, scheduler)
+    run.kill()
+    wait_for(lambda: not is_running(command))
+
+
+def test_a_scheduler_that_dies_leaves_a_message_and_nothing_running(bocli, processes, scheduler):
+    run, _, command = hanging_run(bocli, scheduler)
+    processes[0].kill()
+    _, shown = run.communicate(timeout=120)
+    assert run.returncode == 2 and "connection to the scheduler is lost" in shown and "Traceback" not in shown
+    assert bocli.states()[0] == "interrupted"
+    wait_for(lambda: not is_running(command))

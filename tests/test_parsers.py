@@ -140,7 +140,8 @@ def run_template(command, space, params):
 @settings(max_examples=30)
 @given(soup("'", '"', "$(echo no)", "`echo no`", "$HOME", "\\", " ", "*", ";", "\n", "{v}", "é", "#", "x"))
 def test_a_value_arrives_as_the_text_that_it_is(value):
-    line = """# it's a comment\nprintf '<%s>' {v} "{v}" '{v}' a{v}b "it's {v}" $'{v}' "$(printf %s. '{v}')"; cat <<E\n'{v}'\nE"""
+    line = """# it's a comment\nprintf '<%s>' {v} "{v}" '{v}' a{v}b "it's {v}" $'{v}' "$(printf %s. '{v}')"; """
+    line += "cat <<E\n'{v}'\nE"
     space, params = {"v": {"choices": [value]}}, {"v": value}
     assert run_template(line, space, params) == "<@><@><@><a@b><it's @><@><@.>'@'\n".replace("@", value)
     assert run_template(["printf", "<%s>", "{v}", "a{v}"], space, params) == f"<{value}><a{value}>"
@@ -167,6 +168,25 @@ def test_arguments_fit_real_programs(form, command, expected):
     assert run_template(form(f"printf %s, {command}"), space, params) == expected
 
 
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ('echo "$(case {v} in z) echo no;; *) printf "<%s>" {v};; esac)" {v}', "<a  b> a  b"),
+        ("k=2; echo $((1 << k)) $(( ({n} + 1) << k ))\nprintf '<%s>' {v}", "4 16\n<a  b>"),
+        ("((k = 1 << k))\nprintf '<%s>' {v}", "<a  b>"),
+        ("cat <<'THE-END'\nit's\n THE-END\nTHE-END\nprintf '<%s>' {v}", "it's\n THE-END\n<a  b>"),
+        ("cat <<-A <<B\n\t1\n\tA\n{v}\nB\nprintf '<%s>' {v}", "a  b\n<a  b>"),
+        ('[[ {v} == "a  b" && {n} -gt 2 ]] && echo yes', "yes"),
+        ("echo {1..{n}}", "1 2 3"),
+        ("bash -c 'echo --n {n} --m {m} --m={m} end'", "--n 3 end"),
+        (["bash", "-c", "echo --n {n} --m {m} end"], "--n 3 end"),
+    ],
+)
+def test_real_shell_syntax(command, expected):
+    space = {"v": {"choices": ["a  b", "z"]}, "n": {"choices": [3]}, "m": {"choices": [1], "when": {"v": "z"}}}
+    assert run_template(command, space, {"v": "a  b", "n": 3}).strip() == expected
+
+
 def test_other_braces_pass_through():
     command = "x=4; echo ${x} {x} {a,b} | awk '{print}'"
     assert run_template(command, {"x": {"choices": [7]}}, {"x": 7}) == "4 7 a b\n"
@@ -190,6 +210,12 @@ def test_any_command_can_be_filled(command):
         (" 10%|#  | loss=3\r100%|###| loss=2, acc=1\r\n", 2),
         ('{"loss": 0.3, "val": {"loss": 9}, "text": "loss=9"}', 0.3),
         ("{'loss': np.float64(0.25)}", 0.25),
+        ('start\n{\n  "loss": 0.3,\n  "val": {\n    "loss": 9\n  }\n}\nend', 0.3),
+        ('12:00:01,5 INFO {"loss": 0.3, "val": {"loss": 9}}', 0.3),
+        ("{'loss': 0.3, 'val': {'loss': 9}}", 0.3),
+        ("32/32 ━━━━ 0s 2ms/step - accuracy: 0.9 - loss: 0.25 - val_loss: 0.4", 0.25),
+        ("loss=9\nloss: array([0.3])", 0.3),
+        ("loss: $12.50", 12.5),
         ("The final loss = 4. Done", 4),
         ("loss: 7\nloss: computing", 7),
         ("loss=5\n" + "noise " * 200_000, 5),
@@ -203,8 +229,30 @@ def test_the_metric_is_found_whole(tmp_path, text, expected):
     assert output.last_named(tmp_path / "out", "loss") == expected
 
 
+def test_a_dotted_name_finds_a_key_of_indented_json(tmp_path):
+    (tmp_path / "out").write_text('{\n  "val": {\n    "loss": 9\n  },\n  "loss": 0.3\n}')
+    assert output.last_named(tmp_path / "out", "val.loss") == 9
+
+
 @pytest.mark.parametrize(
-    "text", ["nan", "-inf", "None", "1e999", "1,234.5", "0,3", "1.2.3", "1:30", "1m30s", "0x1F", "2k", "1.5D-3", "3/4"]
+    "text",
+    [
+        "1\u202f234",
+        "2 x 10^-3",
+        "nan",
+        "-inf",
+        "None",
+        "1e999",
+        "1,234.5",
+        "0,3",
+        "1.2.3",
+        "1:30",
+        "1m30s",
+        "0x1F",
+        "2k",
+        "1.5D-3",
+        "3/4",
+    ],
 )
 def test_a_metric_that_is_no_plain_number_is_a_failure(text):
     with pytest.raises(output.Unreadable):

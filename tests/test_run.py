@@ -81,6 +81,8 @@ def test_what_a_command_is_given(bocli):
         ("echo y=1 z=2 w=nan", {"record": ["z", "w", "v"]}, "done", {"y": 1, "z": 2}),
         ("""echo '{"y": 4}' > out.json; echo y=1""", {"result_file": "out.json"}, "done", {"y": 4}),
         ("echo y=1", {"result_file": "out.json"}, "failed", {}),
+        ("echo y=4 > $BOCLI_TRIAL_DIR/r1", {"result_file": "r$BOCLI_TRIAL"}, "done", {"y": 4}),
+        ('echo y=1; rm -r "$BOCLI_TRIAL_DIR"; sleep 0.1; echo y=2', {"prune": {"step": "i"}}, "done", {"y": 2}),
         ("echo y=1; exit 3", {}, "failed", {}),
         ("(echo y=1; false) | tee log", {}, "failed", {}),
         ("echo y=1; echo y=nan", {}, "failed", {}),
@@ -110,11 +112,17 @@ def test_repeats_have_their_own_seeds_and_are_averaged(bocli):
     [
         ("no-such-program {x}", "not found", 3),
         (["no-such-program"], "cannot run no-such-program", 3),
+        (["./script"], "#!/bin/sh", 3),
+        ("python3 -m no_such_module", "No module named", 3),
         ("echo hello", "has no y", 5),
+        ("echo y=1,5", "decimal point", 5),
+        ("echo y=nan", "not a finite number", 10),
         ("echo boom >&2; exit 1", "boom", 10),
     ],
 )
 def test_a_command_that_cannot_work_stops_the_run(bocli, command, cause, count):
+    bocli.write("script", "echo y=1")
+    (bocli.folder / "script").chmod(0o755)
     bocli.sweep(command)
     assert cause in bocli("run", status=1).stderr.splitlines()[-1]
     assert bocli.states() == ["failed"] * count
@@ -127,6 +135,81 @@ def test_trials_that_a_broken_command_failed_are_tried_again_once_it_is_mended(b
     trials = bocli.json("trials")
     assert [trial["state"] for trial in trials] == ["interrupted"] * 3 + ["done"] * 4
     assert trials[0]["params"] == trials[3]["params"]
+
+
+def test_a_broken_command_does_not_use_up_a_small_budget(bocli):
+    bocli.sweep("echo Loss is {x}", budget={"trials": 2})
+    shown = bocli("run", status=1).stderr
+    assert "| Loss is 0." in shown and "check --run" in shown
+    assert "| Loss is 0." in bocli("check", "--run", status=1).stderr
+    bocli("run", "--", "echo {x}")
+    assert len(results(bocli)) == 2
+
+
+def test_a_choice_whose_module_is_missing_cannot_block_the_run(bocli):
+    bocli.sweep(
+        "if [ {c} = a ]; then echo {x}; else no-such-program; fi",
+        space={"c": {"choices": ["a", "b"]}, "x": {"low": 0, "high": 1}},
+    )
+    for x in range(3):
+        bocli("probe", "c=b", f"x=0.{x}")
+    bocli("probe", "c=a", "x=0.5")
+    for x in range(3, 6):
+        bocli("probe", "c=b", f"x=0.{x}")
+    bocli("run", "--trials", 8, status=1)
+    bocli("run", "--trials", 8)
+    assert len([state for state in bocli.states() if state != "interrupted"]) == 8
+
+
+def test_points_that_fail_again_do_not_stop_the_next_run(bocli):
+    bocli.sweep("if [ $BOCLI_TRIAL -le 6 ]; then no-such-program; else echo {x}; fi", budget={"trials": 5})
+    bocli("run", status=1)
+    bocli("run")
+    assert bocli.states() == ["interrupted"] * 3 + ["failed"] * 3 + ["done"] * 2
+
+
+def test_a_trial_folder_that_cannot_be_written_blames_no_point(bocli):
+    # Trial 2 fails as on a full disk: nothing more can be written in its folder.
+    bocli.sweep('[ $BOCLI_TRIAL != 2 ] && echo {x} || { mkdir "$BOCLI_TRIAL_DIR/error"; false; }')
+    assert "free space" in bocli("run", "--trials", 3, status=2).stderr
+    assert bocli.states() == ["done", "interrupted"]
+    bocli("run", "--trials", 3)
+    assert len(results(bocli)) == 3
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--time", "soon"], "--time: 'soon'"),
+        (["--time", ""], "--time: ''"),
+        (["--", ""], "is empty"),
+        (["-p", "x=0:1", "--", "true"], "--minimize"),
+        (["-p", "x=a,", "--minimize", "y", "--", "true"], "empty choice"),
+    ],
+)
+def test_bad_options_are_named(bocli, words, message):
+    bocli.sweep("echo {x}")
+    assert message in bocli.refuses("run", *words)
+    assert [path.name for path in bocli.folder.iterdir()] == ["bocli.yaml"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_check_in_good_order(bocli, number):
+    bocli.sweep("trap 'touch cleaned; exit' TERM; sleep 60 & echo $BOCLI_TRIAL_DIR > folder; wait")
+    bocli.write("folder", "")
+    check = bocli.start("check", "--run")
+    wait_for(lambda: bocli.read("folder"))
+    check.send_signal(number)
+    assert check.wait() == 128 + number
+    assert (bocli.folder / "cleaned").exists() and not os.path.exists(bocli.read("folder").strip())
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self"), reason="other process groups are found through /proc")
+@pytest.mark.parametrize("ending", ["", "kill -TERM $PPID; wait", "kill -KILL $PPID; wait"])
+def test_a_child_in_a_process_group_of_its_own_is_ended_too(bocli, ending):
+    bocli.sweep(f"set -m; sleep 600 & echo $! > pid; sleep 0.2; echo {{x}}; {ending}")
+    bocli.start("run", "--trials", 1).wait()
+    wait_for(lambda: not is_running(bocli.read("pid").strip()), seconds=20)
 
 
 def test_a_region_that_crashes_does_not_stop_the_run(bocli):
@@ -243,6 +326,21 @@ def test_hopeless_trials_are_pruned_and_good_ones_are_not(bocli):
     trials = bocli.json("trials")
     assert [trial["state"] for trial in trials[:5]] == ["done", "done", "done", "pruned", "done"]
     assert trials[3]["metrics"]["y"] > 90 and trials[5]["params"]["n"] < 50
+
+
+def test_steps_are_found_as_keras_prints_them_and_by_a_pattern(bocli):
+    bocli.sweep(
+        "for i in 1 2; do echo Epoch $i/2; echo error is $i; done",
+        {"prune": {"step": "epoch"}, "pattern": r"error is (\S+)"},
+    )
+    assert "pruned" not in bocli("run", "--trials", 1).stderr
+    assert [[1, 1], [2, 2]] in [json.loads(line).get("curve") for line in bocli.history.read_text().splitlines()]
+
+
+def test_pruning_that_finds_no_steps_says_so(bocli):
+    bocli.sweep("echo iteration=1 y={x}", {"prune": {"step": "epoch"}})
+    assert "Nothing can be pruned" in bocli("check", "--run").stderr
+    assert bocli("run", "--trials", 3).stderr.count("Nothing can be pruned") == 1
 
 
 def test_a_one_liner_needs_no_config_and_resumes(bocli):

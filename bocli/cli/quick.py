@@ -13,28 +13,40 @@ from bocli.errors import BocliError
 from bocli.values import NUMBER, to_value
 
 
-def quick_config(params: list[str], objective: dict[str, Any]) -> Path:
+def quick_config(
+    params: list[str], minimize: list[str] | None, maximize: list[str] | None, command: str | list[str] | None
+) -> Path:
     """Saves it under a name made from its content, so that the same line resumes and another starts afresh."""
-    data = {
+    if not minimize and not maximize:
+        raise BocliError("There is no direction. Add --minimize METRIC or --maximize METRIC.")
+    if not command:
+        raise BocliError("There is no command to run. Give it after `--`.")
+    objective = {"minimize": minimize, "maximize": maximize, "command": command}
+    data: dict[str, dict[str, Any]] = {
         "space": {name: _parameter(name, text) for name, text in read_pairs(params).items()},
         "objective": {key: value for key, value in objective.items() if value},
     }
-    build_config(Document(data))
-    if not objective["command"]:
-        raise BocliError("There is no command to run. Give it after `--`.")
-    text = "".join(
-        f"{section}:\n" + "".join(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
-        for section, keys in data.items()
-    )
-    path = Path(f"bocli-{hashlib.sha256(text.encode()).hexdigest()[:6]}.yaml")
+    build_config(Document(data))  # So that a faulty line leaves no file behind.
+    text = ""
+    for section, keys in data.items():
+        text += f"{section}:\n"
+        text += "".join(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in keys.items())
+    try:
+        content = text.encode()
+    except UnicodeEncodeError:
+        raise BocliError("An argument is not UTF-8, so it cannot be saved. Put the command in a script.") from None
+    path = Path(f"bocli-{hashlib.sha256(content).hexdigest()[:6]}.yaml")
     if not path.exists():
-        path.write_text(text, encoding="utf-8")
+        path.write_bytes(content)
     return path
 
 
 def _parameter(name: str, text: str) -> dict[str, Any]:
     if "," in text:
-        return {"choices": [to_value(choice.strip()) for choice in text.split(",")]}
+        choices = [choice.strip() for choice in text.split(",")]
+        if not all(choices):
+            raise BocliError(f"-p {name}={text} has an empty choice. Remove the extra comma.")
+        return {"choices": [to_value(choice) for choice in choices]}
     if not re.fullmatch(rf"{NUMBER}:{NUMBER}(:(int|log|{NUMBER}))*", text):
         raise BocliError(
             f"Cannot read -p {name}={text}. Write LOW:HIGH, then perhaps :int, :log or :STEP; "
@@ -43,5 +55,10 @@ def _parameter(name: str, text: str) -> dict[str, Any]:
     low, high, *options = text.split(":")
     keys: dict[str, Any] = {"low": to_value(low), "high": to_value(high)}
     for option in options:
-        keys |= {"type": "int"} if option == "int" else {"log": True} if option == "log" else {"step": to_value(option)}
+        if option == "int":
+            keys["type"] = "int"
+        elif option == "log":
+            keys["log"] = True
+        else:
+            keys["step"] = to_value(option)
     return keys

@@ -1,6 +1,8 @@
 """Commands that write and check a config."""
 
 import json
+import os
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +16,7 @@ from bocli.config.schema import ConfigKeys
 from bocli.errors import BocliError, WorkFailed, counted, listing
 from bocli.report import formats, wording
 from bocli.store.definition import describe
+from bocli.store.ledger import Ledger
 from bocli.study import Study
 from bocli.trial import Trial
 from bocli.values import printable
@@ -76,9 +79,9 @@ def check(
     ]
     print(f"{config} is valid.\n{formats.aligned(rows)}", end="")
     if template:
-        print(
-            "The command, for a first point:", *map(printable, template.shown(sample.params).splitlines()), sep="\n  "
-        )
+        print("The command, for a first point:")
+        for line in template.shown(sample.params).splitlines():
+            print(f"  {printable(line)}")
     if run:
         _evaluate_once(study, sample)
 
@@ -95,17 +98,35 @@ def remark_on_config(study: Study) -> None:
 
 
 def _evaluate_once(study: Study, trial: Trial) -> None:
+    require_posix("bocli check --run")
+    from bocli.run.evaluation import evaluate
     from bocli.run.job import Job
+    from bocli.run.pruning import Finishers, no_steps_remark
+    from bocli.run.signals import Cancellation
 
-    with tempfile.TemporaryDirectory() as folder:
-        job = Job.of(trial, study.config, Path(folder) / "check", seed=0, slot=0)
-        outcome = replace(job, repeats=1, retries=0).run(lambda: False)
+    config = study.config
+    sys.stdout.flush()  # The command may take hours.
+    with Cancellation() as cancellation, tempfile.TemporaryDirectory() as folder:
+        pruner = Finishers(config).pruner(Ledger(config))  # With no finishers, it follows the steps and ends nothing.
+        job = Job.of(trial, config, Path(folder) / "check", seed=0, slot=0, pruner=pruner)
+        outcome = evaluate(job, job.seed, cancellation.is_set)
+    if cancellation.is_set():
+        say("Interrupted. Nothing was recorded.")
+        raise typer.Exit(128 + cancellation.signal)
     if outcome.state != "done":
-        raise WorkFailed(f"The evaluation failed: {outcome.details['error']}.\n{outcome.stderr}".strip())
+        tail = "".join(f"\n    | {line[:300].expandtabs()}" for line in outcome.tail.splitlines())
+        raise WorkFailed(f"The evaluation failed: {outcome.details['error']}.{tail}")
     print(
         f"It gave {wording.pairs(outcome.metrics, exact=True)} in {outcome.details['duration']:.3g} s. "
         "Nothing was recorded."
     )
+    if pruner and "curve" not in outcome.details:
+        say(no_steps_remark(config))
+
+
+def require_posix(command: str) -> None:
+    if os.name != "posix":
+        raise BocliError(f"`{command}` needs Linux, macOS or WSL. Here, use `bocli suggest` and `bocli register`.")
 
 
 def schema() -> None:

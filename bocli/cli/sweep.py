@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
-from bocli.cli.setup import remark_on_config
+from bocli.cli.setup import remark_on_config, require_posix
 from bocli.config import Config, build_config, read_document
 from bocli.errors import BocliError, WorkFailed
 from bocli.report import wording
 from bocli.study import Study
+from bocli.values import to_seconds
 
 if TYPE_CHECKING:
     from bocli.run.workers import Workers
@@ -63,35 +64,44 @@ def run(
       bocli run --trials 60 -j 4
       bocli run -p lr=1e-5:1:log -p opt=adam,sgd --minimize loss -- python train.py {args}
     """
-    if os.name != "posix":
-        raise BocliError("`bocli run` needs Linux, macOS or WSL. Here, use `bocli suggest` and `bocli register`.")
-    from bocli.report.progress import progress_display
-    from bocli.report.summary import summarise
-    from bocli.report.terminal import console, status_view
-    from bocli.run.lease import logs_folder
-    from bocli.run.loop import Loop
-
-    # A single argument with spaces in it is a line of shell.
-    line = command[0] if command and len(command) == 1 and not Path(command[0][:200]).is_file() else command
+    require_posix("bocli run")
+    line = _command_line(command)
+    if time is not None:
+        try:
+            to_seconds(time)
+        except ValueError as error:
+            raise BocliError(f"--time: {error}") from None
     if param:
         from bocli.cli.quick import quick_config
 
         if config != DEFAULT_CONFIG and "BOCLI_CONFIG" not in os.environ:
             raise BocliError("-p takes the place of a config. Give either -p or -c.")
-        config = quick_config(param, {"minimize": minimize, "maximize": maximize, "command": line})
+        config = quick_config(param, minimize, maximize, line)
         say(f"Saved as {config}. To see it later: bocli status{study_options(config, history)}")
     elif minimize or maximize:
         raise BocliError("--minimize and --maximize go with -p. With a config, the direction is under `objective:`.")
-    overrides = {"objective": {"command": line}, "budget": {"trials": trials, "time": time}}
-    study = Study(_load(config, overrides).overridden(history, seed), say)
-    assert study.config.history
-    study.config.command()
+    loaded = _load(config, {"objective": {"command": line}, "budget": {"trials": trials, "time": time}})
+    study = Study(loaded.overridden(history, seed), say)
+    study.config.command()  # Refuses a config that has none.
     remark_on_config(study)
-    logs, known = logs_folder(study.config.history), study.history.current().finished
-    gc.enable()
-    with closing(_workers(study.config, jobs, scheduler)) as workers, progress_display(study, logs, say) as show:
-        ending = Loop(study, workers, logs, show).run()
-    ledger, reason = study.history.current(), f"{ending.reason}. {NEXT_STEPS[ending.rule]}"
+    _sweep(study, jobs, scheduler)
+
+
+def _sweep(study: Study, jobs: int | None, scheduler: str | None) -> None:
+    from bocli.report.progress import ProgressDisplay
+    from bocli.report.summary import summarise
+    from bocli.report.terminal import console, status_view
+    from bocli.run.lease import logs_folder
+    from bocli.run.loop import Loop
+
+    assert study.config.history
+    logs = logs_folder(study.config.history)
+    study.history.current()  # A history that cannot be used is refused before anything starts.
+    gc.enable()  # It is off for the short commands.
+    with closing(_workers(study.config, jobs, scheduler)) as workers, ProgressDisplay(study, logs, say) as display:
+        loop = Loop(study, workers, logs, display.show)
+        ending = loop.run()
+    reason = f"{ending.reason}. {NEXT_STEPS[ending.rule]}"
     if ending.rule == "failing":
         raise WorkFailed(f"Stopped: {reason}")
     if ending.signal:
@@ -99,9 +109,21 @@ def run(
         raise typer.Exit(128 + ending.signal)
     screen = console()
     screen.print(status_view(replace(summarise(study), stop=None), screen))
-    say(f"{'Stopped' if ledger.finished > known else 'Nothing to do'}: {reason}")
+    ledger = study.history.current()
+    if ledger.stop.get("retry"):
+        raise WorkFailed(f"Stopped: {ending.reason}, and no trial has succeeded. {NEXT_STEPS['failing']}")
+    say(f"{'Stopped' if loop.finished else 'Nothing to do'}: {reason}")
     if not ledger.ranking.best and not ledger.counts["pending"]:
         raise WorkFailed(wording.no_best(ledger.counts))
+
+
+def _command_line(words: list[str] | None) -> str | list[str] | None:
+    """A single argument is a line of shell, unless it names a file."""
+    if not words:
+        return None
+    if not words[0].strip():
+        raise BocliError("The command after `--` is empty. Give one, or leave it out to use the config's.")
+    return words[0] if len(words) == 1 and not os.path.isfile(words[0]) else words
 
 
 def _load(path: Path, overrides: dict[str, dict[str, Any]]) -> Config:
@@ -114,11 +136,11 @@ def _load(path: Path, overrides: dict[str, dict[str, Any]]) -> Config:
 
 
 def _workers(config: Config, jobs: int | None, scheduler: str | None) -> "Workers":
-    from bocli.run.job import has_own_result_file
+    from bocli.run.result_file import is_shared
     from bocli.run.workers import LocalWorkers
 
     name = config.objective.result_file
-    if name and (scheduler or (jobs or 1) > 1) and not has_own_result_file(name, [config.command().text]):
+    if name and (scheduler or (jobs or 1) > 1) and is_shared(name, config.command().text):
         raise BocliError(
             f"Trials that run side by side would overwrite each other's {name}. Have the command write "
             f"to $BOCLI_TRIAL_DIR/{name}, or put $BOCLI_TRIAL in the file's name."
@@ -126,5 +148,5 @@ def _workers(config: Config, jobs: int | None, scheduler: str | None) -> "Worker
     if scheduler:
         from bocli.run.cluster import ClusterWorkers
 
-        return ClusterWorkers(scheduler, jobs)
+        return ClusterWorkers(scheduler, jobs, say)
     return LocalWorkers(jobs or 1)

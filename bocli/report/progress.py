@@ -1,12 +1,15 @@
 """What `bocli run` shows as it goes: a live table in a terminal, and one plain line a trial elsewhere."""
 
+import itertools
+import os
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -16,69 +19,80 @@ from bocli import stopping
 from bocli.report import wording
 from bocli.report.terminal import budget_line, console, trials_table
 from bocli.run.job import Outcome
+from bocli.store.ledger import Ledger
 from bocli.study import Study
 from bocli.trial import Trial
 
-Show = Callable[[Trial, Outcome | None], None]  # Called as a trial starts, and with its outcome as it ends.
-ROWS = 6
+ROWS = 6  # Of finished trials, and again of running ones.
+LINE_LENGTH = 300  # Of a failed command's output.
 
 
-@contextmanager
-def progress_display(study: Study, logs: Path, say: Callable[[str], None]) -> Iterator[Show]:
-    limit, screen, started = stopping.trial_limit(study), console(stderr=True), time.monotonic()
-    is_live = sys.stderr.isatty() and not screen.is_dumb_terminal
-    recent: deque[Trial] = deque(maxlen=ROWS)
-    # The drawing thread reads only this, and never the study.
-    snapshot: tuple[list[Trial], int, dict[str, int], str] = ([], 0, {}, "")
+class Snapshot(NamedTuple):
+    """The drawing thread reads only this, and never the history."""
 
-    def show(trial: Trial, outcome: Outcome | None) -> None:
-        nonlocal snapshot
-        ledger = study.history.current()
-        best = ledger.ranking.best if len(study.config.goals) == 1 else None
-        leader = f"best {wording.pairs({name: best.metrics[name] for name in study.config.goals})}" if best else ""
-        if outcome:
-            recent.append(trial)
-            error = outcome.details.get("error")
-            if error or not is_live:
-                result = (
-                    f"({error}; see {logs / outcome.details.get('logs', '')})"
-                    if error
-                    else wording.pairs(trial.metrics)
-                )
-                count = f"[{ledger.finished}/{limit}]" if limit else f"[{ledger.finished}]"
-                say(
-                    "  ".join(
-                        filter(
-                            None,
-                            [
-                                f"{count} trial {trial.id} {trial.state}",
-                                result,
-                                wording.pairs(trial.params, exact=True),
-                                leader,
-                            ],
-                        )
-                    )
-                )
-                for line in outcome.stderr.splitlines():
-                    say(f"    | {line[:300].expandtabs()}")
-        if is_live:
-            snapshot = [*recent, *list(ledger.open.values())[:ROWS]], ledger.finished, dict(ledger.counts), leader
+    trials: list[Trial]
+    finished: int
+    counts: dict[str, int]
+    leader: str
 
-    def draw() -> RenderableType:
-        trials, used, counts, leader = snapshot
-        elapsed = timedelta(seconds=round(time.monotonic() - started))
-        return Group(
-            trials_table(trials, study.config, screen.width),
-            "",
-            budget_line(used, limit, counts, screen.options.ascii_only),
-            Text(f"{elapsed}  {leader}", "bold"),
-        )
 
-    live = Live(console=screen, get_renderable=draw, transient=True, refresh_per_second=4)
-    if is_live:
-        live.start()
-    try:
-        yield show
-    finally:
+class ProgressDisplay:
+    def __init__(self, study: Study, logs: Path, say: Callable[[str], None]):
+        self._study, self._say = study, say
+        self._logs = min(str(logs), os.path.relpath(logs), key=len)
+        self._limit = stopping.trial_limit(study)
+        self._started = time.monotonic()
+        self._recent: deque[Trial] = deque(maxlen=ROWS)
+        self._snapshot = Snapshot([], 0, {}, "")
+        self._screen = console(stderr=True)
+        self._is_live = sys.stderr.isatty() and not self._screen.is_dumb_terminal
+        self._live = Live(console=self._screen, get_renderable=self._draw, transient=True, refresh_per_second=4)
+
+    def __enter__(self) -> "ProgressDisplay":
+        if self._is_live:
+            self._live.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
         with suppress(OSError):  # The terminal may be gone.
-            live.stop()
+            self._live.stop()
+
+    def show(self, trial: Trial, outcome: Outcome | None) -> None:
+        """Called as a trial starts, and with its outcome as it ends."""
+        ledger = self._study.history.current()
+        if outcome:
+            self._recent.append(trial)
+            if "error" in outcome.details or not self._is_live:
+                self._say(self._line(trial, outcome, ledger))
+                for line in outcome.tail.splitlines():
+                    self._say(f"    | {line[:LINE_LENGTH].expandtabs()}")
+        if self._is_live:
+            trials = [*self._recent, *itertools.islice(ledger.open.values(), ROWS)]
+            self._snapshot = Snapshot(trials, ledger.finished, dict(ledger.counts), self._leader(ledger))
+
+    def _line(self, trial: Trial, outcome: Outcome, ledger: Ledger) -> str:
+        count = f"{ledger.finished}/{self._limit}" if self._limit else ledger.finished
+        result = wording.pairs(trial.metrics)
+        if error := outcome.details.get("error"):
+            folder = outcome.details.get("logs")
+            result = f"({error}; see {self._logs}/{folder})" if folder else f"({error})"
+        parts = [f"[{count}] trial {trial.id} {trial.state}", result, wording.pairs(trial.params, exact=True)]
+        if not self._is_live:
+            parts.append(self._leader(ledger))
+        return "  ".join(part for part in parts if part)
+
+    def _leader(self, ledger: Ledger) -> str:
+        goals = self._study.config.goals
+        if len(goals) > 1 or not (best := ledger.ranking.best):
+            return ""
+        return f"best {wording.pairs({name: best.metrics[name] for name in goals})}"
+
+    def _draw(self) -> RenderableType:
+        snapshot = self._snapshot
+        elapsed = timedelta(seconds=round(time.monotonic() - self._started))
+        return Group(
+            trials_table(snapshot.trials, self._study.config, self._screen.width),
+            "",
+            budget_line(snapshot.finished, self._limit, snapshot.counts, self._screen.options.ascii_only),
+            Text(f"{elapsed}  {snapshot.leader}", "bold"),
+        )

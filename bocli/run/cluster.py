@@ -2,12 +2,14 @@
 
 import logging
 import threading
-import time
 import uuid
+from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
 from bocli.errors import BocliError
+from bocli.run.evaluation import run_job
 from bocli.run.job import Job, Outcome
 from bocli.run.workers import Report
 
@@ -17,12 +19,11 @@ except ImportError:
     raise BocliError('--scheduler needs the extra `cluster`. In a clone of bocli: pip install ".[cluster]"') from None
 
 CONNECT_SECONDS = 10
-POLL_SECONDS = 0.5
 
 
 class ClusterWorkers:
-    def __init__(self, address: str, limit: int | None):
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    def __init__(self, address: str, limit: int | None, remark: Callable[[str], None]):
+        logging.disable()  # Dask logs a traceback for each lost connection. Those that matter become errors here.
         try:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError, TypeError, AssertionError) as error:
@@ -32,12 +33,16 @@ class ClusterWorkers:
             ) from None
         self._limit, self._name = limit, f"bocli-{uuid.uuid4().hex}"
         self._running: set[Any] = set()  # Dask forgets a task whose future is dropped.
+        self._is_cancelled = False
+        if not self._threads():
+            remark(f"The cluster has no workers yet. Trials will start when one joins: dask worker {address}")
 
     def capacity(self) -> int:
-        if self._limit:
-            return self._limit
+        return self._limit or max(1, self._threads())
+
+    def _threads(self) -> int:
         try:
-            return max(1, sum(self._client.nthreads().values()))
+            return sum(self._client.nthreads().values())
         except Exception as error:
             raise _lost(error) from None
 
@@ -47,12 +52,15 @@ class ClusterWorkers:
                 report(future.result())
             except distributed.KilledWorker:
                 report(Outcome("interrupted"))
+            except BocliError as error:
+                report(error)
             except BaseException as error:
-                report(_lost(error))
+                report(Outcome("interrupted") if self._is_cancelled else _lost(error))
             self._running.discard(future)
 
+        key = f"{self._name}-{job.logs.name}"
         try:
-            future = self._client.submit(_work, job, self._name, pure=False, retries=0)
+            future = self._client.submit(_work, job, key, key=key, pure=False, retries=0)
         except Exception as error:
             report(_lost(error))
         else:
@@ -60,13 +68,12 @@ class ClusterWorkers:
             future.add_done_callback(finish)
 
     def cancel(self) -> None:
-        """Cancelling a future does not stop a running task, so the tasks watch a flag."""
-
-        def raise_flag() -> None:
+        def cancel_all() -> None:
             with suppress(Exception):
-                distributed.Event(self._name, self._client).set()
+                self._client.cancel([future for future in list(self._running) if not future.done()])
 
-        thread = threading.Thread(target=raise_flag, daemon=True)  # A scheduler that hangs must not hold us up.
+        self._is_cancelled = True
+        thread = threading.Thread(target=cancel_all, daemon=True)  # A scheduler that hangs must not hold us up.
         thread.start()
         thread.join(1)
 
@@ -75,28 +82,26 @@ class ClusterWorkers:
             self._client.close(timeout=1)
 
 
-def _work(job: Job, name: str) -> Outcome:
+def _work(job: Job, key: str) -> Outcome:
     # Dask reruns a task whose worker died. The loop decides that, or one bad trial could kill worker after worker.
-    started, cancelled = distributed.Event(f"{name}-{job.logs.name}"), distributed.Event(name)
+    started = distributed.Event(key)
     if started.is_set():
         return Outcome("interrupted")
     started.set()
-    asked = 0.0
+    worker = distributed.get_worker()
 
-    def is_cancelled() -> bool:
-        nonlocal asked
-        if time.monotonic() - asked < POLL_SECONDS:
-            return False
-        if cancelled.is_set():
-            return True
-        asked = time.monotonic()
-        return False
+    def is_unwanted() -> bool:
+        """Dask stops no running task. It only marks one that was cancelled, or whose client has died."""
+        task = worker.state.tasks.get(key)
+        return task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed", "failed")
 
-    return job.run(is_cancelled)
+    return run_job(job, is_unwanted)
 
 
 def _lost(error: BaseException) -> BocliError:
+    if isinstance(error, OSError | CancelledError):
+        return BocliError("The connection to the scheduler is lost. Check that it is up, and run again to resume.")
     return BocliError(
         f"The cluster failed: {error!r}. Check that the scheduler is up, and that every worker has "
-        "this version of bocli and can write to the config's folder. Then run again to resume."
+        "this version of bocli. Then run again to resume."
     )

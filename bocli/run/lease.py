@@ -1,6 +1,6 @@
 """Tells live runs from dead ones. A run holds a lock for as long as it lives, and its trials carry the lock's name.
 
-No clock is involved, so a slow trial is never taken for lost, and a history restored on another machine has no live run.
+No clock is involved, so a slow trial is never taken for lost. A history restored on another machine has no live run.
 """
 
 import os

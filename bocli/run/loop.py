@@ -1,27 +1,30 @@
 """The coordinator: keeps the workers busy, and is the only one to write the history."""
 
 import itertools
+import math
 import queue
 import signal
 import time
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from bocli import stopping
 from bocli.errors import BocliError, Exhausted, counted
+from bocli.run.failures import Failures
 from bocli.run.job import Job, Outcome
 from bocli.run.lease import lease, lost_trials
-from bocli.run.pruning import Pruner, finishers
+from bocli.run.pruning import Finishers, no_steps_remark
+from bocli.run.signals import Cancellation
 from bocli.run.workers import Workers
 from bocli.study import Study
 from bocli.trial import CRASHED, Trial
 
 CANCEL_SECONDS = 5  # How long cancelled trials get to report back.
-# Failures in a row that end a run. Only "broken" counts once any trial has succeeded.
-PATIENCE = {"broken": 3, "silent": 5, "crash": 10}
+
+Show = Callable[[Trial, Outcome | None], None]  # Called as a trial starts, and with its outcome as it ends.
 
 
 @dataclass(frozen=True)
@@ -32,78 +35,91 @@ class Ending:
 
 
 class Loop:
-    def __init__(self, study: Study, workers: Workers, logs: Path, show: Callable[[Trial, Outcome | None], None]):
+    def __init__(self, study: Study, workers: Workers, logs: Path, show: Show):
         self._study, self._workers, self._logs, self._show = study, workers, logs, show
-        self._slots: dict[int, int] = {}  # Of each running trial.
+        self._deadline = time.monotonic() + (study.config.budget.time or math.inf)
+        self._slots: dict[int, int] = {}  # Of each running trial, by its id.
+        # Workers post a trial's id and outcome here. A signal posts None, to end the wait.
         self._inbox: queue.SimpleQueue[tuple[int, Outcome | BaseException] | None] = queue.SimpleQueue()
-        self._failures: list[tuple[int, Outcome]] = []  # Since the last success.
+        self._cancellation = Cancellation(wake=lambda: self._inbox.put(None))
+        self._failures = Failures(forgiven=set())
+        self._finishers = Finishers(study.config)
         self._lost_workers: set[int] = set()  # Trials whose worker died under them.
-        self._signal = 0
-        self._deadline = time.monotonic() + (study.config.budget.time or float("inf"))
+        self._is_winding_down = False
+        self._expects_steps = bool(study.config.objective.prune)
+        self.finished = 0  # The trials that this run brought to an end.
 
     def run(self) -> Ending:
-        with self._catching_signals(), lease(self._logs) as self._runner:
+        with self._cancellation, lease(self._logs) as runner:
+            self._forgive_failures()
             try:
-                self._forgive_failures()
-                while not self._signal:
-                    ending = self._fill()
-                    if ending and not self._slots:
-                        break
-                    self._collect(timeout=1)
+                ending = self._work(runner)
             finally:
                 self._wind_down()
-            if self._signal:
-                return Ending("signal", f"interrupted by {signal.Signals(self._signal).name}", self._signal)
-        assert ending
-        self._record(ending)
+            if ending.rule != "signal":
+                self._record(ending)
         return ending
 
-    def _fill(self) -> Ending | None:
-        """Starts trials until the workers are busy, or says why it will start no more."""
-        study = self._study
-        while len(self._slots) < self._workers.capacity() and not self._signal:
-            if ending := self._failing():
+    def _work(self, runner: str) -> Ending:
+        while not self._cancellation.is_set():
+            ending = self._fill(runner)
+            if ending and not self._slots and not self._cancellation.is_set():
                 return ending
-            if time.monotonic() > self._deadline:
-                return Ending("time", f"the time limit of {study.config.budget.time:g} s is reached (budget.time)")
-            # One transaction, so that runs which share a history also share its budget.
-            with study.history.transaction() as ledger:
-                for lost in lost_trials(ledger, self._logs, self._runner):
-                    study.finish(lost.id, "interrupted", {})
-                    study.remark(f"Trial {lost.id} was lost with an earlier run, and will be tried again.")
-                if met := stopping.rule_met(study, stopping.trial_limit(study)):
-                    return Ending(*met)
-                try:
-                    [trial] = study.suggest_batch(1, runner=self._runner)
-                except Exhausted:
-                    return Ending("exhausted", "the space is exhausted: every point has been tried")
+            self._collect(timeout=1)
+        number = self._cancellation.signal
+        return Ending("signal", f"interrupted by {signal.Signals(number).name}", number)
+
+    # Starting trials
+
+    def _fill(self, runner: str) -> Ending | None:
+        """Starts trials until the workers are busy, or says why it will start no more."""
+        while len(self._slots) < self._workers.capacity() and not self._cancellation.is_set():
+            trial = self._next_trial(runner)
+            if isinstance(trial, Ending):
+                return trial
             self._start(trial)
             self._collect(timeout=0)
         return None
 
+    def _next_trial(self, runner: str) -> Trial | Ending:
+        study = self._study
+        # One transaction, so that runs which share a history also share its budget.
+        with study.history.transaction() as ledger:
+            if reason := self._failures.reason_to_stop(has_ever_succeeded=ledger.counts["done"] > 0):
+                return Ending("failing", reason)
+            if time.monotonic() > self._deadline:
+                return Ending("time", f"the time limit of {study.config.budget.time:g} s is reached (budget.time)")
+            for lost in lost_trials(ledger, self._logs, runner):
+                study.finish(lost.id, "interrupted", {})
+                study.remark(f"Trial {lost.id} was lost with an earlier run, and will be tried again.")
+            if met := stopping.rule_met(study, stopping.trial_limit(study)):
+                return Ending(*met)
+            try:
+                return study.suggest_batch(1, runner=runner)[0]
+            except Exhausted:
+                return Ending("exhausted", "the space is exhausted: every point has been tried")
+
     def _start(self, trial: Trial) -> None:
         study, used = self._study, set(self._slots.values())
+        ledger = study.history.current()
         slot = next(slot for slot in itertools.count() if slot not in used)
         # Not from the id, so that a retry gets the seed of the trial that it replaces.
-        seed = zlib.crc32(repr((study.history.seed, trial.params, study.history.current().spent)).encode())
-        job = Job.of(trial, study.config, self._logs / str(trial.id), seed, slot, self._pruner())
+        seed = zlib.crc32(repr((study.history.seed, trial.params, ledger.spent)).encode())
+        job = Job.of(trial, study.config, self._logs / str(trial.id), seed, slot, self._finishers.pruner(ledger))
         self._slots[trial.id] = slot
         self._workers.start(job, lambda outcome: self._inbox.put((trial.id, outcome)))
         self._show(trial, None)
 
-    def _pruner(self) -> Pruner | None:
-        config = self._study.config
-        if not (prune := config.objective.prune):
-            return None
-        [(metric, sign)] = config.goals.items()
-        return Pruner(prune.step, metric, sign, prune.warmup, finishers(self._study.history.current().ranking.points()))
+    # Finishing trials
 
     def _collect(self, timeout: float) -> None:
+        """Waits for one outcome, and then takes all that are there."""
         with suppress(queue.Empty):
             while message := self._inbox.get(timeout=timeout):
                 id, outcome = message
                 del self._slots[id]
                 if isinstance(outcome, BaseException):
+                    self._abandon(id)
                     raise outcome
                 self._finish(id, outcome)
                 timeout = 0
@@ -112,79 +128,69 @@ class Loop:
         study = self._study
         with study.history.transaction() as ledger:
             known = ledger.trials.get(id)
+            # Someone may have registered or discarded it by hand. A late result for an interrupted trial is welcome.
             if not known or known.state not in ("pending", "interrupted") or known.state == outcome.state:
                 if outcome.metrics:
-                    study.remark(
-                        f"Trial {id} was settled elsewhere meanwhile. This run had measured {outcome.metrics}."
-                    )
+                    study.remark(f"Trial {id} was settled elsewhere meanwhile. This run measured {outcome.metrics}.")
                 return
-            if outcome.state in CRASHED and self._signal:  # The signal may have reached the command first.
-                outcome = Outcome("interrupted")
-            elif outcome.state == "interrupted" and known.details.get("retry_of") in self._lost_workers:
-                outcome = Outcome("failed", details={"error": "its worker died, twice"})
-            elif outcome.state == "interrupted":
-                self._lost_workers.add(id)
+            outcome = self._judged(known, outcome)
             trial = study.finish(id, outcome.state, outcome.metrics, **outcome.details)
+        self._failures.note(trial, outcome)
         if outcome.state != "interrupted":
-            self._failures = [*self._failures[-99:], (id, outcome)] if outcome.state in CRASHED else []
+            self.finished += 1
         self._show(trial, outcome)
+        if self._expects_steps and outcome.state == "done":
+            self._expects_steps = False
+            if "curve" not in outcome.details:
+                study.remark(no_steps_remark(study.config))
 
-    def _failing(self) -> Ending | None:
-        has_worked = self._study.history.current().counts["done"]
-        for symptom, patience in PATIENCE.items():
-            last = [outcome for _, outcome in self._failures[-patience:]]
-            alike = symptom == "crash" or all(outcome.symptom == symptom for outcome in last)
-            if len(last) == patience and alike and (symptom == "broken" or not has_worked):
-                said = f" ({last[-1].stderr.splitlines()[-1].strip()[:200]})" if last[-1].stderr else ""
-                return Ending("failing", f"{patience} trials in a row failed: {last[-1].details['error']}{said}")
-        return None
+    def _judged(self, trial: Trial, outcome: Outcome) -> Outcome:
+        """The outcome, given what its worker could not know."""
+        if self._cancellation.is_set() and outcome.state in CRASHED:  # The signal may have reached the command first.
+            return Outcome("interrupted")
+        if outcome.state == "interrupted" and not self._is_winding_down:  # We did not cancel it: its worker died.
+            if trial.details.get("retry_of") in self._lost_workers:
+                return Outcome("failed", details={"error": "its worker died, twice"})
+            self._lost_workers.add(trial.id)
+        return outcome
 
-    def _forgive_failures(self) -> None:
-        """Failures that were the command's fault say nothing about their points, so they are tried again."""
-        with self._study.history.transaction() as ledger:
-            blamed = [ledger.trials[id] for id in ledger.stop.get("retry", []) if id in ledger.trials]
-            for trial in blamed:
-                self._study.history.record("amended", id=trial.id, state="interrupted")
-        if blamed:
-            self._study.remark(f"Trying again the {counted(len(blamed), 'trial')} on which the command did not work.")
-
-    def _record(self, ending: Ending) -> None:
-        retry = [id for id, outcome in self._failures if outcome.symptom != "crash" and ending.rule == "failing"]
-        with self._study.history.transaction() as ledger:
-            if ledger.stop.get("rule") != ending.rule:
-                self._study.history.record(
-                    "stopped", rule=ending.rule, reason=ending.reason, **({"retry": retry} if retry else {})
-                )
+    def _abandon(self, id: int) -> None:
+        self._is_winding_down = True
+        with suppress(BocliError, OSError):  # The next run recovers whatever cannot be recorded now.
+            self._finish(id, Outcome("interrupted"))
 
     def _wind_down(self) -> None:
         """After a signal or an error: ends the running trials, and keeps any result that is already there."""
         if not self._slots:
             return
+        self._is_winding_down = True
         self._workers.cancel()
-        self._lost_workers.clear()
         deadline = time.monotonic() + CANCEL_SECONDS
         while self._slots and time.monotonic() < deadline:
             with suppress(BocliError, OSError):
                 self._collect(timeout=0.1)
-        with suppress(BocliError):  # The next run recovers whatever cannot be recorded now.
-            for id in list(self._slots):
-                self._finish(id, Outcome("interrupted"))
+        for id in self._slots:
+            self._abandon(id)
 
-    @contextmanager
-    def _catching_signals(self) -> Iterator[None]:
-        def catch(number: int, frame: object) -> None:
-            self._signal = self._signal or number
-            self._inbox.put(None)
+    # From one run to the next
 
-        # SIGHUP stays ignored under nohup.
-        numbers = [
-            signal.SIGINT,
-            signal.SIGTERM,
-            *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN),
-        ]
-        before = [signal.signal(number, catch) for number in numbers]
-        try:
-            yield
-        finally:
-            for number, handler in zip(numbers, before):
-                signal.signal(number, handler)
+    def _record(self, ending: Ending) -> None:
+        with self._study.history.transaction() as ledger:
+            if ledger.stop.get("rule") == ending.rule:
+                return
+            fields: dict[str, object] = {"rule": ending.rule, "reason": ending.reason}
+            # A small budget may run out before the patience does.
+            is_command_at_fault = ending.rule == "failing" or not ledger.counts["done"]
+            if is_command_at_fault and self._failures.blamed_on_command:
+                fields["retry"] = self._failures.blamed_on_command
+            self._study.history.record("stopped", **fields)
+
+    def _forgive_failures(self) -> None:
+        """Failures that were the command's fault say nothing about their points, so they are tried again."""
+        with self._study.history.transaction() as ledger:
+            forgiven = [id for id in ledger.stop.get("retry", []) if id in ledger.trials]
+            for id in forgiven:
+                self._study.history.record("amended", id=id, state="interrupted")
+        self._failures = Failures(set(forgiven))
+        if forgiven:
+            self._study.remark(f"Trying again the {counted(len(forgiven), 'trial')} on which the command did not work.")

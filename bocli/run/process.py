@@ -1,26 +1,49 @@
-"""One command, in a process group of its own that never outlives it."""
+"""One command, in a session of its own, of which nothing outlives it."""
 
+import errno
 import os
+import shutil
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 POLL_SECONDS = 0.02
 GRACE_SECONDS = 3.0  # From SIGTERM to SIGKILL. GitHub waits 7.5 s after it cancels a job.
 STRAGGLER_SECONDS = 0.2  # The same, for what a finished command left running.
+HAS_PROC = os.path.exists("/proc/self/stat")
 
-# Told of each group that starts and ends. When its input closes, because we have died, it kills those that remain.
-GUARD = (
-    'while read -r id live; do groups[id]=$live; [ "$live" ] || unset "groups[id]"; done; '
-    'for id in "${!groups[@]}"; do kill -KILL -- "-$id"; done'
-)
+# The errors of `exec` that are the command's fault, and their fixes.
+START_FIXES = {
+    errno.ENOENT: "Check its path, and its #! line if it has one",
+    errno.ENOTDIR: "Check its path",
+    errno.EACCES: "Make it executable with chmod +x",
+    errno.ENOEXEC: "Give it a first line such as #!/bin/sh, or name its interpreter",
+}
+
+# Told of each session that starts and ends. When its input closes, because we have died, it kills those that remain.
+GUARD = """
+while read -r id live; do
+    if [ "$live" ]; then sessions[id]=1; else unset "sessions[id]"; fi
+done
+[ "${#sessions[@]}" = 0 ] && exit
+for id in "${!sessions[@]}"; do kill -KILL -- "-$id"; done
+for stat in /proc/[0-9]*/stat; do
+    read -r line < "$stat" || continue
+    set -- ${line##*) }  # State, parent, group, session.
+    [ "${sessions[$4]}" ] && kill -KILL -- "-$3"
+done
+"""
 _guard_lock = threading.Lock()
+
+
+class CannotStart(Exception):
+    """The command's program is missing, or is no program."""
 
 
 class Exit(NamedTuple):
@@ -36,11 +59,32 @@ def run_process(
     with _guard_lock:
         _guard()
     # Files and not pipes: they take any amount, and a background child cannot hold them open against us.
-    with (logs / "stdout").open("wb") as stdout, (logs / "stderr").open("wb") as stderr:
+    with _log(logs / "stdout") as stdout, _log(logs / "stderr") as stderr:
         started = time.perf_counter()
-        process = subprocess.Popen(
-            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
-        )
+        try:
+            process = subprocess.Popen(
+                argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
+            )
+        except OSError as error:
+            if error.errno not in START_FIXES:
+                raise
+            raise CannotStart(f"cannot run {error.filename}: {error.strerror}. {START_FIXES[error.errno]}") from None
+        return _follow(process, started, watch)
+
+
+@contextmanager
+def _log(path: Path) -> Iterator[IO[bytes]]:
+    """Is put back if the command deletes it, as a program that first clears its output folder does."""
+    with path.open("w+b") as file:
+        yield file
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file.seek(0)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+
+
+def _follow(process: "subprocess.Popen[bytes]", started: float, watch: Callable[[float], str | None]) -> Exit:
     _tell_guard(f"{process.pid} live")
     seconds, reason = 0.0, None
 
@@ -49,6 +93,7 @@ def run_process(
         process.wait()
         seconds = time.perf_counter() - started
 
+    # A thread, since Popen.wait with a timeout polls, which would blur the run time.
     waiter = threading.Thread(target=wait, daemon=True)
     waiter.start()
     try:
@@ -58,20 +103,47 @@ def run_process(
                 break
             reason = watch(time.perf_counter() - started)
     finally:
-        _end_group(process.pid, waiter)
+        _end_session(process.pid, GRACE_SECONDS if waiter.is_alive() else STRAGGLER_SECONDS)
+        waiter.join()
         _tell_guard(str(process.pid))
     return Exit(process.returncode, seconds, reason)
 
 
-def _end_group(group: int, waiter: threading.Thread) -> None:
-    deadline = time.monotonic() + (GRACE_SECONDS if waiter.is_alive() else STRAGGLER_SECONDS)
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, signal.SIGTERM)
-        while time.monotonic() < deadline:
-            time.sleep(0.005)
-            os.killpg(group, 0)
-        os.killpg(group, signal.SIGKILL)
-    waiter.join()
+def _end_session(session: int, grace: float) -> None:
+    deadline = time.monotonic() + grace
+    groups = _live_groups(session)
+    _send(signal.SIGTERM, groups)
+    while groups and time.monotonic() < deadline:
+        time.sleep(POLL_SECONDS / 2)
+        groups = _live_groups(session)
+    _send(signal.SIGKILL, groups)
+
+
+def _send(number: int, groups: set[int]) -> None:
+    for group in groups:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
+
+
+def _live_groups(session: int) -> set[int]:
+    """There may be several, since `timeout` and `mpirun` start their own. Without /proc, only the first is known."""
+    if not HAS_PROC:
+        try:
+            os.killpg(session, 0)
+        except OSError:
+            return set()
+        return {session}
+    groups = set()
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            if os.getsid(int(pid)) == session:
+                state, _, group, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+                # In a container, nobody may ever reap a zombie. One with threads left is still running.
+                if state != b"Z" or len(os.listdir(f"/proc/{pid}/task")) > 1:
+                    groups.add(int(group))
+        except (OSError, ValueError):  # It has just gone.
+            continue
+    return groups
 
 
 @cache

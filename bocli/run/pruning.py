@@ -1,12 +1,18 @@
 """Ends a trial once it is further behind than any of the best finishers was at the same step."""
 
 import bisect
+import itertools
+import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bocli.run.output import BLOCK, Unreadable, clean, named
+from bocli.config import Config
+from bocli.run import output
+from bocli.run.metrics import MetricReader
+from bocli.store.ledger import Ledger
 from bocli.trial import Curve, Trial, best_by
 
 FINISHERS = 3  # The best finishers that a trial is compared with. Nothing is pruned until there are that many.
@@ -32,53 +38,106 @@ class Pruner:
         return best_by(curve, step, self.sign) > max(best_by(other, step, self.sign) for other in self.finishers)
 
 
-def finishers(ranked: list[Trial]) -> list[Curve]:
-    return [trial.details["curve"] for trial in ranked if trial.details.get("curve")][:FINISHERS]
+class Finishers:
+    """The best finished curves, kept up to date at a cost that does not grow with the history."""
+
+    def __init__(self, config: Config):
+        self._config = config
+        self._best: list[Trial] = []
+        self._seen: tuple[Ledger, int] | None = None  # A correction or a reread history means starting over.
+        self._count = 0
+
+    def pruner(self, ledger: Ledger) -> Pruner | None:
+        if not (prune := self._config.objective.prune):
+            return None
+        [(metric, sign)] = self._config.goals.items()
+        if self._seen != (ledger, ledger.corrections):
+            self._seen, self._best, self._count = (ledger, ledger.corrections), [], 0
+        for id in itertools.islice(reversed(ledger.finish_order), ledger.finished - self._count):
+            trial = ledger.trials[id]
+            is_whole = trial.state == "done" and metric in trial.metrics and trial.details.get("curve")
+            if is_whole and self._config.meets_requirements(trial.metrics):
+                self._best.append(trial)
+        self._count = ledger.finished
+        self._best = sorted(self._best, key=lambda trial: (sign * trial.metrics[metric], trial.id))[:FINISHERS]
+        return Pruner(prune.step, metric, sign, prune.warmup, [trial.details["curve"] for trial in self._best])
+
+
+def no_steps_remark(config: Config) -> str:
+    assert config.objective.prune
+    [metric] = config.goals
+    return (
+        f"Nothing can be pruned: the command printed no steps such as `{config.objective.prune.step}=3 {metric}=0.4`. "
+        "Check objective.prune.step against its output."
+    )
 
 
 class Progress:
     """Follows the steps and values that a running command prints, on stdout or else on stderr."""
 
-    def __init__(self, pruner: Pruner, logs: Path):
+    def __init__(self, pruner: Pruner, reader: MetricReader, logs: Path):
         self._pruner = pruner
-        self._streams = [_Stream(logs / name) for name in ("stdout", "stderr")]
+        pattern = reader.pattern_for(pruner.metric)
+        self._stdout = _Stream(logs / "stdout", pruner, pattern)
+        self._stderr = _Stream(logs / "stderr", pruner, pattern)
 
     def read(self) -> Curve:
-        for stream in self._streams:
-            for line in stream.new_lines(self._pruner.metric, self._pruner.step_name):
-                with suppress(Unreadable):
-                    stream.note(line, self._pruner)
-        return self._streams[0].curve or self._streams[1].curve
+        return self._stdout.read() or self._stderr.read()
+
+    def is_hopeless(self) -> bool:
+        return self._pruner.is_hopeless(self.read())
 
 
 class _Stream:
-    def __init__(self, path: Path):
-        self.curve: Curve = []
-        self._path, self._offset = path, 0
-        self._step: float | None = None
+    def __init__(self, path: Path, pruner: Pruner, pattern: re.Pattern[str] | None):
+        self._path, self._pruner, self._pattern = path, pruner, pattern
+        self._curve: Curve = []
+        self._offset = 0
+        self._step: float | None = None  # It may stand on an earlier line than the value.
 
-    def new_lines(self, *names: str) -> Iterator[str]:
+    def read(self) -> Curve:
+        with suppress(FileNotFoundError):  # The command may have emptied its folder.
+            for block in self._new_blocks():
+                if self._may_hold_steps(block):
+                    for line in block.split("\n"):
+                        with suppress(output.Unreadable):
+                            self._note(line)
+        return self._curve
+
+    def _new_blocks(self) -> Iterator[str]:
+        """Whole lines only, since the last one may end in half a number."""
         with self._path.open("rb") as file:
-            size = file.seek(0, 2)
+            size = file.seek(0, os.SEEK_END)
             while self._offset < size:
                 file.seek(self._offset)
-                content = file.read(BLOCK)
-                whole = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1 or len(content) // BLOCK * BLOCK
-                if not whole:
+                content = file.read(output.BLOCK)
+                length = max(content.rfind(b"\n"), content.rfind(b"\r")) + 1
+                if not length and len(content) < output.BLOCK:
                     return
-                self._offset += whole
-                text = clean(content[:whole])
-                if any(name.rpartition(".")[2] in text for name in names):
-                    yield from text.split("\n")
+                whole = content[:length] or content
+                self._offset += len(whole)
+                yield output.clean(whole)
 
-    def note(self, line: str, pruner: Pruner) -> None:
-        step = named(line, pruner.step_name, counter=True)
-        self._step = self._step if step is None else step
-        if self._step is not None and (value := named(line, pruner.metric)) is not None:
-            del self.curve[bisect.bisect_left(self.curve, [self._step]) :]
-            self.curve.append([self._step, value])
-            if len(self.curve) > 100 * MAX_POINTS:
-                self.curve = thinned(self.curve, 50 * MAX_POINTS)
+    def _may_hold_steps(self, block: str) -> bool:
+        """A quick test, so that a command that prints a flood is not parsed line by line."""
+        if self._pattern and self._pattern.search(block):
+            return True
+        text = block.lower()
+        return any(output.last_part(name).lower() in text for name in (self._pruner.metric, self._pruner.step_name))
+
+    def _note(self, line: str) -> None:
+        if (step := output.counter(line, self._pruner.step_name)) is not None:
+            self._step = step
+        if self._step is None:
+            return
+        metric = self._pruner.metric
+        value = output.matched(line, self._pattern, metric) if self._pattern else output.named(line, metric)
+        if value is not None:
+            # A step that is printed again replaces the old one, and all after it.
+            del self._curve[bisect.bisect_left(self._curve, [self._step]) :]
+            self._curve.append([self._step, value])
+            if len(self._curve) > 100 * MAX_POINTS:
+                self._curve = thinned(self._curve, 50 * MAX_POINTS)
 
 
 def thinned(curve: Curve, count: int = MAX_POINTS) -> Curve:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
+from bocli.run.evaluation import run_job
 from bocli.run.job import Job, Outcome
 
 Report = Callable[[Outcome | BaseException], None]
@@ -31,7 +32,7 @@ class LocalWorkers:
     def start(self, job: Job, report: Report) -> None:
         def work() -> None:
             try:
-                report(job.run(self._cancelled.is_set))
+                report(run_job(job, self._cancelled.is_set))
             except BaseException as error:
                 report(error)
 

@@ -1,0 +1,150 @@
+"""Carries out a job: each evaluation of the command, with its retries and repeats."""
+
+import json
+import os
+import re
+import signal
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from bocli.errors import BocliError
+from bocli.run import output
+from bocli.run.job import Job, Outcome, Symptom
+from bocli.run.process import CannotStart, Exit, run_process
+from bocli.run.pruning import Progress, thinned
+from bocli.run.result_file import ResultFile, is_shared, taking_turns
+from bocli.trial import CRASHED
+from bocli.values import mean
+
+TAIL_LINES = 8
+# Failures that a choice of parameters seldom causes. The statuses are the shell's "cannot run".
+BROKEN_STATUSES = (126, 127)
+BROKEN_WORDS = re.compile(
+    r"can't open file|No module named|SyntaxError|IndentationError|syntax error|unexpected EOF while looking"
+    r"|unrecognized (?:arguments|option)|arguments are required|No such option"
+)
+
+IsCancelled = Callable[[], bool]
+
+
+def run_job(job: Job, is_cancelled: IsCancelled) -> Outcome:
+    outcomes = []
+    for repeat in range(job.repeats):
+        for _ in range(1 + job.retries):
+            outcome = evaluate(job, (job.seed + repeat) % 2**31, is_cancelled)
+            if outcome.state not in CRASHED:
+                break
+        if outcome.state != "done":
+            return outcome
+        outcomes.append(outcome)
+    return outcomes[0] if len(outcomes) == 1 else _averaged(outcomes)
+
+
+def evaluate(job: Job, seed: int, is_cancelled: IsCancelled) -> Outcome:
+    """Runs the command once. Trouble with the machine is an error and not an outcome: it says nothing of the point."""
+    name = job.reader.result_file
+    must_wait = name and is_shared(name, " ".join(job.argv))
+    try:
+        with taking_turns(job.logs.parent, is_cancelled) if must_wait else nullcontext():
+            return Outcome("interrupted") if is_cancelled() else _Evaluation(job, seed, is_cancelled).run()
+    except OSError as error:
+        raise BocliError(
+            f"Cannot evaluate a trial in {job.logs.parent}: {error.strerror or error}. "
+            "Check the folder's permissions and free space, and the limits on processes and open files. "
+            "Then run again to resume."
+        ) from None
+
+
+def _averaged(outcomes: list[Outcome]) -> Outcome:
+    repeats = [outcome.metrics for outcome in outcomes]
+    shared = [name for name in repeats[0] if all(name in metrics for metrics in repeats)]
+    means = {name: mean(metrics[name] for metrics in repeats) for name in shared}
+    duration = sum(outcome.details["duration"] for outcome in outcomes)
+    return Outcome("done", means, {"duration": round(duration, 4), "repeats": repeats})
+
+
+def _new_folder(first: Path) -> Path:
+    """7, 7-2, 7-3, …: a new one for each evaluation, even where an earlier history left some."""
+    first.parent.mkdir(parents=True, exist_ok=True)
+    folder, number = first, 1
+    while True:
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            number += 1
+            folder = first.with_name(f"{first.name}-{number}")
+        else:
+            return folder
+
+
+class _Evaluation:
+    def __init__(self, job: Job, seed: int, is_cancelled: IsCancelled):
+        self._job, self._seed, self._is_cancelled = job, seed, is_cancelled
+        self._logs = _new_folder(job.logs)
+        self._progress = Progress(job.pruner, job.reader, self._logs) if job.pruner else None
+        self._details: dict[str, Any] = {}
+
+    def run(self) -> Outcome:
+        job, logs, env = self._job, self._logs, self._environment()
+        (logs / "params.json").write_text(json.dumps(job.params) + "\n")
+        name = job.reader.result_file
+        result_file = ResultFile(name, " ".join(job.argv), logs, job.cwd, env) if name else None
+        try:
+            exit = run_process(job.argv, job.cwd, env, logs, self._reason_to_end)
+        except CannotStart as error:
+            return self._failure(str(error), "broken")
+        self._details["duration"] = round(exit.seconds, 4)
+        if self._progress and exit.ended_for in (None, "pruned") and (curve := self._progress.read()):
+            self._details["curve"] = thinned(curve)
+        if exit.ended_for or exit.status:
+            return self._unfinished(exit)
+        files = result_file.written() if result_file else [logs / "stdout", logs / "stderr"]
+        try:
+            return Outcome("done", job.reader.read(files, exit.seconds), self._details)
+        except output.NotFinite as error:
+            return self._failure(str(error), "crash")
+        except output.Unreadable as error:
+            return self._failure(str(error), "silent")
+
+    def _environment(self) -> dict[str, str]:
+        # An absent parameter must not be inherited, as from `bocli suggest --format env`.
+        env = {name: text for name, text in os.environ.items() if not name.startswith("BOCLI_PARAM_")}
+        env |= self._job.variables
+        env["BOCLI_TRIAL_DIR"] = str(self._logs)
+        env["BOCLI_PARAMS"] = str(self._logs / "params.json")
+        env["BOCLI_TRIAL_SEED"] = str(self._seed)
+        if self._progress:
+            env.setdefault("PYTHONUNBUFFERED", "1")  # Or Python would hold the steps back until the end.
+        return env
+
+    def _reason_to_end(self, seconds: float) -> str | None:
+        if self._progress and self._progress.is_hopeless():
+            return "pruned"
+        if self._is_cancelled():
+            return "interrupted"
+        if self._job.timeout and seconds > self._job.timeout:
+            return "timeout"
+        return None
+
+    def _unfinished(self, exit: Exit) -> Outcome:
+        if exit.ended_for == "pruned":
+            _, last_value = self._details["curve"][-1]
+            return Outcome("pruned", {self._job.reader.needed[0]: last_value}, self._details)
+        if exit.ended_for == "timeout":
+            return self._failure(f"no result within {self._job.timeout:g} s", "crash", state="timeout")
+        if exit.ended_for or self._is_cancelled():
+            return Outcome("interrupted")
+        if exit.status < 0:
+            return self._failure(f"ended by signal: {signal.strsignal(-exit.status)}", "crash")
+        is_broken = exit.status in BROKEN_STATUSES or BROKEN_WORDS.search(output.last_lines(self._logs / "stderr", 3))
+        return self._failure(f"exit status {exit.status}", "broken" if is_broken else "crash")
+
+    def _failure(self, error: str, symptom: Symptom, state: str = "failed") -> Outcome:
+        # If a full disk is what made the command fail, this raises, and so the point is not blamed.
+        (self._logs / "error").write_text(error + "\n", encoding="utf-8", errors="backslashreplace")
+        tail = output.last_lines(self._logs / "stderr", TAIL_LINES)
+        if symptom == "silent" or not tail:  # What was printed in the metric's place says most.
+            tail = f"{tail}\n{output.last_lines(self._logs / 'stdout', TAIL_LINES)}".strip("\n")
+        return Outcome(state, {}, self._details | {"error": error, "logs": self._logs.name}, tail, symptom)
