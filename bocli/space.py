@@ -98,8 +98,12 @@ class Range(Parameter):
         return self.step is None or self.level(round(self._steps_to(value))) == value
 
     def __str__(self) -> str:
-        step = f" in steps of {to_text(self.step)}" if self.step and not (self.integer and self.step == 1) else ""
-        return f"{'whole numbers ' * self.integer}{self.low:.12g} to {self.high:.12g}{step}{', log scale' * self.log}"
+        text = f"{self.low:.12g} to {self.high:.12g}"
+        if self.integer:
+            text = f"whole numbers {text}"
+        if self.step and not (self.integer and self.step == 1):
+            text += f" in steps of {self.step:.12g}"
+        return f"{text}, log scale" if self.log else text
 
 
 @dataclass(frozen=True, kw_only=True)

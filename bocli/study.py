@@ -110,13 +110,13 @@ class Study:
     # Telling
 
     def register(
-        self, id: int | None, result: Result, *, params: Given | None = None, note: str | None = None, **details: Any
+        self, id: int | None, result: Result, *, params: Given | None = None, note: str | None = None
     ) -> Trial:
         """Records a number, or metrics by name. `params` are the values really used; with no id, the whole point."""
-        return self.finish(id, "done", result, params=params, note=note, **details)
+        return self.finish(id, "done", result, params=params, note=note)
 
-    def fail(self, id: int | None, *, params: Given | None = None, note: str | None = None, **details: Any) -> Trial:
-        return self.finish(id, "failed", {}, params=params, note=note, **details)
+    def fail(self, id: int | None, *, params: Given | None = None, note: str | None = None) -> Trial:
+        return self.finish(id, "failed", {}, params=params, note=note)
 
     def finish(
         self,

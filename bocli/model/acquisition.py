@@ -1,4 +1,4 @@
-"""What a point is worth, from the mean and standard deviation there. More is better."""
+"""What a point is worth. Each score is a log, so that scores multiply by adding and never underflow."""
 
 import math
 
@@ -21,8 +21,42 @@ def log_expected_improvement(mean: Array, sd: Array, best: Array | float) -> Arr
     return np.log(sd) + np.log(z + np.exp(below), out=below, where=z > 0)
 
 
-def log_probability_below(mean: Array, sd: Array, limit: Array | float) -> Array:
-    return log_ndtr((limit - mean) / sd)
+def expected_improvement(gp: GP, best: float, boldness: float) -> Score:
+    def score(x: Array) -> Array:
+        mean, sd = gp.predict(x)
+        return log_expected_improvement(mean, boldness * sd, best)
+
+    return score
+
+
+def probability_of_improvement(gp: GP, best: float) -> Score:
+    def score(x: Array) -> Array:
+        mean, sd = gp.predict(x)
+        return log_ndtr((best - mean) / sd)
+
+    return score
+
+
+def confidence_bound(gp: GP, best: float, kappa: float) -> Score:
+    """The log of a smoothed gain at the bound. It ranks points as the bound does, and a log chance can be added."""
+
+    def score(x: Array) -> Array:
+        mean, sd = gp.predict(x)
+        return log_expected_improvement(mean - kappa * sd, np.full(len(x), 0.01), best)
+
+    return score
+
+
+def chance_below(gp: GP, limit: float, wariness: float | None = None) -> Score:
+    """Of a new result. With `wariness`, a steep cost begins that many standard deviations short of the limit."""
+
+    def score(x: Array) -> Array:
+        mean, sd = gp.predict(x)
+        sd = np.sqrt(sd**2 + gp.noise)
+        wall = 0 if wariness is None else 300 * np.maximum(mean + wariness * sd - limit, 0)
+        return log_ndtr((limit - mean) / sd) - wall
+
+    return score
 
 
 def normal_quantiles(count: int) -> Array:

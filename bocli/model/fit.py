@@ -13,11 +13,12 @@ import numpy as np
 from bocli.model.arrays import Array
 from bocli.model.gp import GP, inverse_factor
 from bocli.model.kernel import Kernel, distances
-from bocli.model.knobs import P
-from bocli.model.priors import NOISE, OFFSET, Prior
+from bocli.model.priors import NOISE, OFFSET, VARIANCES, Prior
 from bocli.model.warp import Warp
 
-MAX_STEP = 2.5
+MAX_STEPS, MAX_STEP = 12, 2.5
+NEGLIGIBLE = 0.02  # A gain in log density.
+STRAIGHT = 12  # A log offset at which the warp does nothing.
 
 
 class Fit(NamedTuple):
@@ -38,10 +39,10 @@ class Fit(NamedTuple):
 @dataclass(frozen=True)
 class PriorMean:
     level: float
-    rim: Array
+    bowl: Array
 
     def __call__(self, x: Array) -> Array:
-        return self.level + ((x - 0.5) ** 2 - 1 / 12) @ self.rim
+        return self.level + ((x - 0.5) ** 2 - 1 / 12) @ self.bowl
 
 
 class Evidence:
@@ -54,15 +55,17 @@ class Evidence:
 
     def at(self, settings: Array) -> Fit:
         prior, values = self.prior, np.exp(settings)
-        kernel = Kernel(values[:-6], values[-6:NOISE], prior.unordered, prior.shape)
+        kernel = Kernel(
+            values[: VARIANCES.start], values[VARIANCES], prior.unordered, prior.shape, prior.profile.bowl_sd
+        )
         warp = Warp(self.y, float(values[OFFSET]))
-        mean = PriorMean(prior.pessimism * float(warp.z[self._worst]), prior.rim)
+        mean = PriorMean(prior.profile.pessimism * float(warp.z[self._worst]), prior.bowl)
         covariance, slopes = kernel.with_gradients(self.x, self._gaps)
         whitener = inverse_factor(covariance, values[NOISE])
         whitened = whitener @ (warp.z - mean(self.x))
         weights, inverse = whitened @ whitener, whitener.T @ whitener
         z_slope, jacobian_slope = warp.gradients()
-        z_slope = z_slope - prior.pessimism * z_slope[self._worst]
+        z_slope = z_slope - prior.profile.pessimism * z_slope[self._worst]
 
         # With α = K⁻¹z, each setting's gradient is (tr(K⁻¹ ∂K) − αᵀ ∂K α) / 2.
         pulls = np.vstack([slopes @ weights, values[NOISE] * weights, -2 * z_slope])
@@ -81,22 +84,15 @@ class Evidence:
 
 
 def fit(x: Array, y: Array, prior: Prior) -> Fit:
-    evidence = Evidence(x, y, prior)
-    low, high = prior.bounds(Warp(y, 1.0).u)
-    if not prior.warped or prior.noise_sd is not None:
-        low[OFFSET] = high[OFFSET] = 12
-    if prior.noise_sd is not None:
-        warp = Warp(y, math.exp(12))
-        sd = min(float(np.diff(warp(y.min() + np.array([0, prior.noise_sd])))[0]), 1e3)
-        low[NOISE] = high[NOISE] = max(2 * math.log(sd + 1e-30), low[NOISE])
+    evidence, (low, high) = Evidence(x, y, prior), _bounds(y, prior)
     best = evidence.at(np.clip(prior.mode, low, high))
     stride = 1.0
-    for _ in range(P.iters):
+    for _ in range(MAX_STEPS):
         settings, gradient = best.settings, best.gradient
         loose = ~(((settings <= low) & (gradient > 0)) | ((settings >= high) & (gradient < 0)))
         step = np.zeros(len(settings))
         step[loose] = -np.linalg.solve(best.curvature[loose][:, loose], gradient[loose])
-        if -0.5 * min(stride, 1) * step @ gradient < P.tol:
+        if -0.5 * min(stride, 1) * step @ gradient < NEGLIGIBLE:
             break
         step *= min(stride, MAX_STEP / np.abs(step).max())
         try:
@@ -110,3 +106,15 @@ def fit(x: Array, y: Array, prior: Prior) -> Fit:
         else:
             stride = 0.35 * min(stride, 1)
     return best
+
+
+def _bounds(y: Array, prior: Prior) -> tuple[Array, Array]:
+    """A known noise is in the results' own units, and so rules out a warp."""
+    straight = Warp(y, math.exp(STRAIGHT))
+    low, high = prior.bounds(straight.u)
+    if not prior.warped or prior.known_noise is not None:
+        low[OFFSET] = high[OFFSET] = STRAIGHT
+    if prior.known_noise is not None:
+        sd = prior.known_noise / straight.slope(straight.z).min()
+        low[NOISE] = high[NOISE] = np.clip(2 * math.log(sd + 1e-30), low[NOISE], 10)
+    return low, high

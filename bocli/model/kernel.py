@@ -11,10 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from bocli.model.arrays import Array, Mask
-from bocli.model.knobs import P
 
 Shape = Callable[[Array], Array]
 BIAS = 0.04  # The variance of a constant offset.
+SQUARES = 0.7  # The weight of the trend's square terms, beside its linear ones.
+TIE = 0.87  # The power by which a long length scale also weakens that parameter's trend.
 CHUNK = 40_000  # Differences at a time, which keeps the arithmetic in the processor's cache.
 
 
@@ -56,6 +57,7 @@ class Kernel:
     variances: Array  # Of the joint term, the main effects, the trend's own terms, and its cross terms.
     unordered: Mask
     shape: str = "matern52"
+    bowl_sd: float = 0.0  # Of one curvature that all ordered parameters share, which few results can learn.
 
     def __call__(self, a: Array, b: Array) -> Array:
         rows = max(8, CHUNK // b.size)
@@ -64,7 +66,9 @@ class Kernel:
             for i in range(0, len(a), rows)
         ]
         u, v = self._trend_inputs(a), self._trend_inputs(b)
-        return np.concatenate(parts) + self._trend(u @ v.T, (u * u) @ (v * v).T) + np.outer(self._rim(a), self._rim(b))
+        return (
+            np.concatenate(parts) + self._trend(u @ v.T, (u * u) @ (v * v).T) + np.outer(self._bowl(a), self._bowl(b))
+        )
 
     def diagonal(self, a: Array) -> Array:
         squares = self._trend_inputs(a) ** 2
@@ -72,7 +76,7 @@ class Kernel:
             self.variances[0]
             + self.variances[1]
             + self._trend(squares.sum(axis=1), (squares**2).sum(axis=1))
-            + self._rim(a) ** 2
+            + self._bowl(a) ** 2
         )
 
     def with_gradients(self, x: Array, gaps: Array) -> tuple[Array, Array]:
@@ -87,7 +91,7 @@ class Kernel:
         gradients = np.empty((d + 4, *r.shape))
         gradients[d] = joint * correlation(r)
         gradients[d + 1] = (main / d) * correlation(scaled).sum(axis=0)
-        gradients[d + 2] = own * (linear + P.square * d * quadratic)
+        gradients[d + 2] = own * (linear + SQUARES * d * quadratic)
         gradients[d + 3] = cross * (linear * linear - quadratic)
         by_length = slope(scaled)
         by_length *= main / d
@@ -95,14 +99,14 @@ class Kernel:
         np.multiply(by_length, squares, out=gradients[:d])
         columns = np.ascontiguousarray(u.T)
         products = np.multiply(columns[:, :, None], columns[:, None, :], out=squares)
-        by_trend = np.multiply(products, -4 * P.tie * (own * P.square * d - cross), out=scaled)
-        by_trend -= 2 * P.tie * (own + 2 * cross * linear)
+        by_trend = np.multiply(products, -4 * TIE * (own * SQUARES * d - cross), out=scaled)
+        by_trend -= 2 * TIE * (own + 2 * cross * linear)
         by_trend *= products
         gradients[:d] += by_trend
-        return gradients[d:].sum(axis=0) + BIAS + np.outer(self._rim(x), self._rim(x)), gradients
+        return gradients[d:].sum(axis=0) + BIAS + np.outer(self._bowl(x), self._bowl(x)), gradients
 
-    def _rim(self, x: Array) -> Array:
-        return ((x - 0.5) ** 2 - P.rim0) @ ~self.unordered * (4 * P.bowl_sd / math.sqrt(x.shape[1]))
+    def _bowl(self, x: Array) -> Array:
+        return ((x - 0.5) ** 2 - 0.04) @ ~self.unordered * (4 * self.bowl_sd / math.sqrt(x.shape[1]))
 
     def _stationary(self, scaled: Array) -> Array:
         correlation = SHAPES[self.shape][0]
@@ -111,13 +115,12 @@ class Kernel:
 
     def _trend(self, linear: Array, quadratic: Array) -> Array:
         own, cross = self.variances[2:]
-        return BIAS + linear * (own + cross * linear) + (own * P.square * len(self.lengths) - cross) * quadratic
+        return BIAS + linear * (own + cross * linear) + (own * SQUARES * len(self.lengths) - cross) * quadratic
 
     @cached_property
     def _trend_scales(self) -> Array:
-        """A parameter that matters little, by its length scale, also has little trend."""
         d = len(self.lengths)
-        return ~self.unordered * 2 / math.sqrt(d) * (0.35 * math.sqrt(d) / self.lengths) ** P.tie
+        return ~self.unordered * 2 / math.sqrt(d) * (0.35 * math.sqrt(d) / self.lengths) ** TIE
 
     def _trend_inputs(self, x: Array) -> Array:
         return (x - 0.5) * self._trend_scales

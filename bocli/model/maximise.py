@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bocli.model.arrays import Array, Mask, Score
-from bocli.model.knobs import P
 
+POLISHES = 4
 MAX_POLISHED = 12  # Parameters in one Newton step, whose stencil grows as their square.
 
 
@@ -20,13 +20,14 @@ class Moves:
     free: Mask
     admit: Callable[[Array], Array]  # Moves rows to allowed points, and may drop some.
 
-    def mutate(self, parents: Array, count: int, scales: tuple[float, float], rng: np.random.Generator) -> Array:
+    def mutate(self, parents: Array, count: int, least: float, most: float, rng: np.random.Generator) -> Array:
+        """Children at distances from `least` to `most`. Earlier parents have more of them."""
         rows = parents[(len(parents) * rng.random(count) ** 2).astype(int)]
         size = (count, rows.shape[1])
         # Some children differ in one parameter, and some in all.
         lots = np.where(self.free, rng.random(size), 2)
         changed = (lots < rng.random((count, 1)) ** 2) | (lots == lots.min(axis=1, keepdims=True))
-        scale = np.exp(rng.uniform(*np.log(scales), (count, 1)))
+        scale = np.exp(rng.uniform(np.log(least), np.log(most), (count, 1)))
         moved = rows + np.maximum(scale, 1 / self.counts) * rng.standard_normal(size)
         if self.unordered.any():
             redrawn = np.floor(rng.random(size) * np.where(self.unordered, self.counts, 0))
@@ -37,12 +38,12 @@ class Moves:
 def maximise(score: Score, candidates: Array, moves: Moves, known: Array, rng: np.random.Generator) -> Array:
     """Rows from the best down. `known` are the points with results, near which the score changes fastest."""
     rows, values = _ranked(candidates, score(candidates))
-    for widest in (0.2, 0.05, 0.03, 0.02)[: P.rounds]:
-        children = moves.mutate(rows[:10], 100, (widest / 30, widest), rng)
+    for widest in (0.2, 0.05):
+        children = moves.mutate(rows[:10], 100, widest / 30, widest, rng)
         if len(children):
             rows, values = _ranked(np.vstack([rows[:100], children]), np.append(values[:100], score(children)))
     smooth = np.flatnonzero(moves.free & (moves.counts > 1000) & ~moves.unordered)
-    for _ in range(P.polish if len(smooth) else 0):
+    for _ in range(POLISHES if len(smooth) else 0):
         columns = smooth if len(smooth) <= MAX_POLISHED else rng.choice(smooth, MAX_POLISHED, replace=False)
         nearest = np.abs(known - rows[0]).max(axis=1).min()
         steps = moves.admit(

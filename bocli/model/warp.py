@@ -43,6 +43,9 @@ class Warp:
         ratio = self._unit(y) / self.offset
         return (np.log1p(np.maximum(ratio, 0)) + np.minimum(ratio, 0) - centre) / spread
 
+    def of(self, y: float) -> float:
+        return float(self(np.array(y)))
+
     def inverse(self, z: Array) -> Array:
         (centre, spread, _), (low, half_range) = self._moments, self._range
         logs = np.minimum(centre + spread * z, 700)

@@ -4,7 +4,6 @@ It keeps no state: all that it knows comes from the history, so the method can c
 leaves the choice to a random draw.
 """
 
-import math
 from importlib import import_module
 
 from bocli.model.arrays import one_thread
@@ -19,8 +18,8 @@ def propose(problem: Problem) -> Proposal:
     method = import_module(f"bocli.search.{problem.config.search.method}")
     with one_thread():
         proposal = defaults(problem) or method.propose(problem) or random.propose(problem)
-    if proposal:
-        return proposal
-    if (problem.domain.counts[problem.domain.free] < math.inf).all() or problem.domain.is_conditional:
-        return grid.propose(problem)  # Only a walk over every point can tell that none is left.
-    raise grid.dead_end(problem)
+    if not proposal and problem.domain.may_run_out:
+        proposal = grid.propose(problem)  # Only a walk over every point can tell that none is left.
+    if not proposal:
+        raise problem.dead_end()
+    return proposal

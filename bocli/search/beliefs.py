@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri
 
 from bocli.errors import BocliError
 from bocli.model.acquisition import normal_quantiles
@@ -189,9 +189,9 @@ class Beliefs:
         )
 
     def _in_units(self, metric: str, model: Fit, mean: Array, sd: Array) -> list[Estimate]:
-        # Settings fitted to few results are too sure of themselves, so the interval is Student's.
+        # Settings that were fitted to few results are too sure of themselves.
         n, d = model.gp.x.shape
-        reach = stdtrit(max(3, n - d), 0.5 + COVERAGE / 2)
+        reach = ndtri(0.5 + COVERAGE / 2) * math.sqrt(1 + (d + 2) / n)
         sign = self._problem.config.goals.get(metric, 1)
         means = (model.warp.inverse(mean[:, None] + sd[:, None] * normal_quantiles(32)) / 32).sum(axis=1)
         ends = np.sort(sign * model.warp.inverse(mean[:, None] + sd[:, None] * [-reach, reach]), axis=1)

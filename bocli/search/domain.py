@@ -27,8 +27,6 @@ class Domain:
         self.counts: Array = np.array([p.count for p in self.parameters], dtype=float)
         self.free: Mask = np.array([name not in fixed for name in space]) & (self.counts > 1)
         self.real: Mask = np.isinf(self.counts)
-        # From 0 for a real number, or 40 levels and more, to 1 for 10 levels or fewer.
-        self.coarseness: Array = np.clip(np.log(40 / np.minimum(self.counts, 40)) / np.log(4), 0, 1)
         self.absent: Array = np.where(self.unordered, -1.0, 0.5)
         self._log = np.array([isinstance(p, Range) and p.log for p in self.parameters])
         self._first, self._last, self._step = np.array([_grid(p) for p in self.parameters], dtype=float).T
@@ -91,8 +89,16 @@ class Domain:
     def spread(self, quantiles: Array) -> Array:
         """Points from uniform numbers, such that the ends of a grid are as likely as its middle."""
         half = np.where(self.real | self._log, 0, 0.5 / np.maximum(self.counts - 1, 1))
-        levels = np.floor(quantiles * np.where(self.unordered, self.counts, 0))
-        return self.snap(np.where(self.unordered, levels, quantiles * (1 + 2 * half) - half))
+        return self.snap(np.where(self.unordered, self.choices(quantiles), quantiles * (1 + 2 * half) - half))
+
+    def choices(self, quantiles: Array) -> Array:
+        """For the unordered columns, the index that each uniform number picks."""
+        return np.floor(quantiles * np.where(self.unordered, self.counts, 0))
+
+    def contains(self, rows: Array) -> Mask:
+        """Whether rows are within the bounds and choices, and have the fixed values."""
+        inside = (rows > -1e-9) & (rows < np.where(self.unordered, self.counts - 1, 1) + 1e-9)
+        return np.all(np.where(self.free, inside, np.abs(rows - self._held) < 1e-9) | (rows == self.absent), axis=1)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return self.spread(rng.random((count, len(self))))
@@ -100,6 +106,10 @@ class Domain:
     @property
     def is_conditional(self) -> bool:
         return any(parameter.when for parameter in self.parameters)
+
+    @property
+    def may_run_out(self) -> bool:
+        return self.is_conditional or not (self.real & self.free).any()
 
     def present(self, rows: Array) -> Mask:
         present = np.ones(rows.shape, dtype=bool)

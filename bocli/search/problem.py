@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from bocli.config import Config
+from bocli.errors import BocliError, Exhausted, listing
 from bocli.model.arrays import Array, Mask
 from bocli.model.maximise import Moves
 from bocli.search.domain import ALL_DIGITS, Domain
 from bocli.search.region import Region
 from bocli.store.ledger import Ledger
 from bocli.trial import CRASHED, Trial
-from bocli.values import Params
+from bocli.values import Params, to_text
 
 T = TypeVar("T")
 DIGITS = 4  # Of a range, where a method has no reason for another precision.
@@ -38,7 +39,7 @@ class Results(NamedTuple):
 
     @property
     def feasible(self) -> Mask:
-        return (self.excess <= 0).all(axis=1)
+        return np.asarray((self.excess <= 0).all(axis=1))
 
     @property
     def has_signal(self) -> bool:
@@ -101,10 +102,28 @@ class Problem:
                     return Proposal(params, why)
         return None
 
+    def dead_end(self) -> BocliError:
+        """Tells a space that has been used up from one that never had an allowed point."""
+        fixed = " ".join(f"{name}={to_text(value)}" for name, value in self.fixed.items())
+        among, rules = f" with {fixed}" if fixed else "", listing(self.config.constraints)
+        tried = (trial.params for trial in self.ledger.trials.values() if self.fixed.items() <= trial.params.items())
+        if not rules or any(map(self.region.allows, tried)):
+            return Exhausted(
+                f"The space is exhausted: every point{among} has been tried or is pending. "
+                "Widen it, or repeat a point with `bocli probe`."
+            )
+        if fixed:
+            return BocliError(f"No point{among} satisfies the constraints ({rules}). Fix other values.")
+        where = " on the grid" if self.config.search.method == "grid" else ""
+        return BocliError(
+            f"No point{where} satisfies the constraints ({rules}), so they seem impossible. "
+            "Loosen them, or widen the ranges and use finer steps."
+        )
+
     def _encode(self, trials: list[Trial]) -> tuple[list[Trial], Array]:
         """Those that still mean something in the space."""
         x = self.domain.encode([trial.params for trial in trials])
-        usable = ~np.isnan(x).any(axis=1)
+        usable = ~np.isnan(x.sum(axis=1))
         return list(itertools.compress(trials, usable)), x[usable]
 
     def _read_results(self) -> Results:

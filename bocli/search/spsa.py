@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bocli.model.arrays import Array
-from bocli.model.knobs import P
 from bocli.search.problem import Problem, Proposal
 from bocli.search.replay import Finished, replay, starting_point
 
+RATE, PERTURBATION = 0.2, 0.07  # At the start, in ranges.
 MOMENTUM = 0.6
 FORGETTING = 0.95
 
@@ -52,12 +52,12 @@ class Descent:
         return self.velocity / (1 - MOMENTUM**self.pairs) / spread
 
     def _rate(self) -> float:
-        """Spall's decay, on a clock that runs slower the more parameters there are."""
+        """A power decay, on a clock that runs slower the more parameters there are."""
         d = len(self.position)
-        return P.spsa_a / math.sqrt(d) / (1 + self.pairs / d) ** P.spsa_pow
+        return RATE / math.sqrt(d) / (1 + self.pairs / d) ** 0.7
 
     def perturbation(self) -> float:
-        return P.spsa_c / (1 + self.pairs / len(self.position)) ** P.spsa_cpow
+        return PERTURBATION / (1 + self.pairs / len(self.position)) ** 0.3
 
 
 def propose(problem: Problem) -> Proposal | None:

@@ -1,6 +1,6 @@
 """The tree-structured Parzen estimator: of some draws near the good results, the one least like the bad.
 
-The settings follow Watanabe's ablation (arXiv 2304.11127).
+The split and the kernels' widths start from Watanabe's ablation (arXiv 2304.11127).
 """
 
 import math
@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from bocli.model.arrays import Array
-from bocli.model.knobs import P
 from bocli.model.pareto import standing
 from bocli.search.domain import Domain
 from bocli.search.problem import Problem, Proposal
@@ -17,6 +16,7 @@ from bocli.search.start import spread_out
 
 INIT_POINTS = 8
 DRAWS = 24
+NARROWEST = 0.03  # Of a kernel, in ranges.
 MAX_GOOD, MAX_BAD = 25, 1000
 
 
@@ -51,12 +51,10 @@ class Density:
         order = self._points.argsort(axis=0, kind="stable")
         steps = np.diff(np.take_along_axis(self._points, order, axis=0), axis=0)
         gaps = np.maximum(np.vstack([steps[:1], steps]), np.vstack([steps, steps[-1:]]))
-        floor = np.maximum(
-            max(P.tpe_floor, P.tpe_k / (count + 2) ** P.tpe_pow), P.tpe_step / np.maximum(domain.counts - 1, 1)
-        )
+        floor = np.maximum(max(NARROWEST, 1 / (count + 2)), 0.4 / np.maximum(domain.counts - 1, 1))
         self._widths = np.clip(np.take_along_axis(gaps, order.argsort(axis=0), axis=0), floor, 1)
         self._levels = np.where(domain.unordered, domain.counts, 1)
-        self._stray = self._levels / (self._levels + P.tpe_cat * (count + 1))  # The chance that a choice is drawn anew.
+        self._stray = self._levels / (self._levels + count + 1)  # The chance that a choice is drawn anew.
         self._below, self._within = ndtr(-self._points / self._widths), ndtr((1 - self._points) / self._widths)
         self._within = np.maximum(self._within - self._below, 1e-9)
 

@@ -9,8 +9,9 @@ from typing import Any
 from bocli.config import Config
 from bocli.errors import BocliError
 from bocli.store.definition import changes, define, mismatch
-from bocli.store.journal import Event, Journal
-from bocli.store.ledger import FORMAT, Ledger, NewerFormat
+from bocli.store.events import FORMAT, Event, event_fault, is_newer
+from bocli.store.journal import Journal
+from bocli.store.ledger import Ledger
 
 
 class History:
@@ -20,6 +21,7 @@ class History:
         self._in_memory: list[Event] = []
         self._unsaved: list[Event] | None = None  # A list only during a transaction.
         self._drawn_seed = int.from_bytes(os.urandom(4)) >> 1
+        self._now = ""  # The time of the transaction.
         self._compared: Event | None = None
         self._ledger = Ledger(config)
 
@@ -50,6 +52,7 @@ class History:
         with self._journal.locked() if self._journal and keep else nullcontext():
             ledger = self.current()
             events = self._unsaved = []
+            self._now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             try:
                 yield ledger
                 if keep and events:
@@ -67,7 +70,7 @@ class History:
             if any(self._ledger.definition.get(key) != value for key, value in definition.items()):
                 self.record("study", **definition)
                 self._compared = self._ledger.definition
-        event = {"event": kind, **fields, "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+        event = {"event": kind, **fields, "time": self._now}
         self._unsaved.append(event)
         self._ledger.apply(event)
 
@@ -82,14 +85,21 @@ class History:
         if journal.was_replaced():
             self._start_over()
         for number, event in journal.read():
-            try:
-                self._ledger.apply(event)
-            except ValueError as error:
+            if refusal := self._refusal(journal, number, event):
                 self._start_over()
-                raise journal.damage(number, str(error)) from None
-            except NewerFormat as error:
-                self._start_over()
-                raise BocliError(
-                    f"{journal.path}:{number}: this history has format {error}, and this bocli reads up "
-                    f"to {FORMAT}. The file is unchanged. Upgrade bocli to a newer version."
-                ) from None
+                raise refusal
+            self._ledger.apply(event)
+
+    def _refusal(self, journal: Journal, number: int, event: Event) -> BocliError | None:
+        if is_newer(event):
+            return BocliError(
+                f"{journal.path}:{number}: this history has format {event['format']}, and this bocli reads up to "
+                f"{FORMAT}. The file is unchanged. Upgrade bocli to a newer version."
+            )
+        if fault := event_fault(event):
+            return journal.damage(number, fault)
+        if not self._ledger.definition and event["event"] != "study":
+            return journal.damage(number, "a history starts with a `study` event")
+        if "id" in event and "params" not in event and event["id"] not in self._ledger.trials:
+            return journal.damage(number, f"no earlier line has trial {event['id']}")
+        return None

@@ -4,21 +4,21 @@ The events of one append stand or fall together: all but the last carry `"more":
 append was never acknowledged, so readers skip it and the next writer sets it aside.
 """
 
+import codecs
 import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from pydantic_core import from_json
 
 from bocli.errors import BocliError
+from bocli.store.events import Event
 
 MAX_LINE_BYTES = 10_000_000
 QUIET_WAIT_SECONDS = 5
-
-Event = dict[str, Any]
+ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False)
 
 
 class Journal:
@@ -44,21 +44,25 @@ class Journal:
             return
         with self.path.open("rb") as file:
             file.seek(self._offset)
-            offset, number, group = self._offset, self._line_count, []
+            offset, newlines, group = self._offset, self._line_count, []
             while line := file.readline(MAX_LINE_BYTES):
-                offset, number = offset + len(line), number + line.endswith(b"\n")
-                event = None if line.isspace() else self._parse(line, number + (not line.endswith(b"\n")))
-                if event is not None:
-                    group.append((number + (not line.endswith(b"\n")), event))
-                    if not event.pop("more", False):
-                        yield from group
-                        self._offset, self._line_count, self._last_line, group = offset, number, line, []
+                offset, number = offset + len(line), newlines + 1
+                newlines += line.endswith(b"\n")
+                if line.isspace() or (event := self._parse(line, number)) is None:
+                    continue
+                group.append((number, event))
+                if not event.pop("more", False):
+                    yield from group
+                    self._offset, self._line_count, self._last_line, group = offset, newlines, line, []
 
     def _parse(self, line: bytes, number: int) -> Event | None:
         """None for a last line that a kill has torn."""
-        with suppress(ValueError):
-            if isinstance(event := from_json(line.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False), dict):
-                return event
+        try:
+            event = from_json(line.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
+        except ValueError:
+            event = None
+        if isinstance(event, dict):
+            return event
         if len(line) == MAX_LINE_BYTES:
             raise self.damage(number, f"it is longer than {MAX_LINE_BYTES:,} bytes")
         if not line.endswith(b"\n") and (number > 1 or line.startswith(b'{"event"'[: len(line)])):
@@ -130,7 +134,7 @@ class Journal:
 
 
 def _encode(event: Event) -> bytes:
-    return json.dumps(event, ensure_ascii=False, allow_nan=False).encode(errors="replace") + b"\n"
+    return ENCODER.encode(event).encode(errors="replace") + b"\n"
 
 
 def _sync_folder(folder: Path) -> None:

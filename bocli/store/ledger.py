@@ -1,33 +1,17 @@
 """The trials that a sequence of events amounts to. docs/history.md describes the events."""
 
-import math
 from collections import Counter
 from collections.abc import Hashable
 from functools import cached_property
 
 from bocli.config import Config
-from bocli.store.journal import Event
+from bocli.store.events import Event
 from bocli.store.ranking import Ranking
-from bocli.trial import FINISHED, OPEN, STATES, WITHDRAWN, Trial
+from bocli.trial import FINISHED, OPEN, WITHDRAWN, Trial
 
-FORMAT = 1
-STATE_AFTER = {"queued": "queued", "suggested": "pending", "discarded": "discarded", "result": None, "amended": None}
+STATE_AFTER = {"queued": "queued", "suggested": "pending", "discarded": "discarded"}  # The others name theirs.
 CORE_KEYS = {"event", "id", "state", "params", "metrics", "note"}
-PLAIN_TYPES = {int, float, str, bool, type(None)}
-DETAIL_TYPES = {
-    "time": (str,),
-    "error": (str,),
-    "runner": (str,),
-    "why": (str,),
-    "retry_of": (int,),
-    "sheet": (str,),
-    "curve": (list,),
-    "duration": (int, float),
-}
-
-
-class NewerFormat(Exception):
-    pass
+BLANK = Trial(0, "", {}, {}, "", {})
 
 
 class Ledger:
@@ -72,47 +56,25 @@ class Ledger:
         return Ranking(self._config, self.having("done"))
 
     def apply(self, event: Event) -> None:
-        """Raises ValueError for an event that no bocli of this format writes."""
-        kind = event.get("event")
-        if kind == "study":
-            self._define(event)
-        elif not self.definition:
-            raise ValueError("a history starts with a `study` event")
-        elif kind == "stopped" and isinstance(event.get("reason"), str):
+        if event["event"] == "study":
+            self.definition, self.stop = event, {}
+        elif event["event"] == "stopped":
             self.stop = event
-        elif isinstance(kind, str) and kind in STATE_AFTER:
-            self._put(self._trial_after(event, STATE_AFTER[kind] or event.get("state")))
         else:
-            raise ValueError("its event is not known")
+            self._put(self._trial_after(event))
 
-    def _define(self, event: Event) -> None:
-        if type(event.get("format")) is int and event["format"] > FORMAT:
-            raise NewerFormat(event["format"])
-        shape = {"format": int, "seed": int, "space": dict, "goals": dict, "version": str}
-        if any(type(event.get(key)) is not kind for key, kind in shape.items()) or event["seed"] < 0:
-            raise ValueError(f"a `study` event needs {', '.join(shape)}")
-        self.definition, self.stop = event, {}
-
-    def _trial_after(self, event: Event, state: object) -> Trial:
-        if type(id := event.get("id")) is not int or id < 1 or state not in STATES:
-            raise ValueError("its id or state is missing or wrong")
-        old = self.trials.get(id)
-        params, metrics = event.get("params", old and old.params), event.get("metrics", old.metrics if old else {})
-        if type(params) is not dict or not PLAIN_TYPES.issuperset(map(type, params.values())):
-            raise ValueError("its params are missing or wrong")
-        if type(metrics) is not dict or not all(
-            type(v) in (int, float) and abs(v) < math.inf for v in metrics.values()
-        ):
-            raise ValueError("its metrics are not all numbers")
-        details = {key: event[key] for key in event.keys() - CORE_KEYS}
-        if any(type(value) not in DETAIL_TYPES.get(key, (type(value),)) for key, value in details.items()):
-            raise ValueError("one of its keys has the wrong type")
-        if old:
-            details = {**old.details, **details}
-            if state == "done":
-                details.pop("error", None)
-        note = str(event.get("note", old.note if old else ""))
-        return Trial(id, state, self._config.space.backfilled(params), metrics, note, details)
+    def _trial_after(self, event: Event) -> Trial:
+        old = self.trials.get(event["id"], BLANK)
+        state = STATE_AFTER.get(event["event"]) or event["state"]
+        details = {**old.details, **event}
+        for key in CORE_KEYS:
+            details.pop(key, None)
+        if state == "done":
+            details.pop("error", None)
+        params = self._config.space.backfilled(event.get("params", old.params))
+        return Trial(
+            event["id"], state, params, event.get("metrics", old.metrics), event.get("note", old.note), details
+        )
 
     def _put(self, trial: Trial) -> None:
         old = self.trials.get(trial.id)
