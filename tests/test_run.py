@@ -99,6 +99,12 @@ def test_outcomes(bocli, command, objective, state, metrics):
     assert (trial["state"], trial["metrics"]) == (state, metrics)
 
 
+def test_a_result_file_that_grows_never_gives_an_earlier_trials_value(bocli):
+    bocli.sweep("[ $BOCLI_TRIAL = 2 ] && echo oops >> log || echo y=$BOCLI_TRIAL >> log", {"result_file": "log"})
+    bocli("run", "--trials", 3)
+    assert [trial["metrics"] for trial in bocli.json("trials")] == [{"y": 1}, {}, {"y": 3}]
+
+
 def test_repeats_have_their_own_seeds_and_are_averaged(bocli):
     bocli.sweep("echo $BOCLI_TRIAL_SEED | tee -a seeds", {"repeats": 3})
     bocli("run", "--trials", 2)

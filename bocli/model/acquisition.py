@@ -47,14 +47,23 @@ def confidence_bound(gp: GP, best: float, kappa: float) -> Score:
     return score
 
 
-def chance_below(gp: GP, limit: float, wariness: float | None = None) -> Score:
-    """Of a new result. With `wariness`, a steep cost begins that many standard deviations short of the limit."""
+def chance_of_meeting(gp: GP, limit: float, sign: int, boldness: float) -> Score:
+    """That a new result is below the limit, or with a `sign` of -1 above it."""
+
+    def score(x: Array) -> Array:
+        mean, sd = gp.predict(x)
+        return log_ndtr(sign * (limit - mean) / (boldness * np.sqrt(sd**2 + gp.noise)))
+
+    return score
+
+
+def chance_of_working(gp: GP, limit: float, wariness: float) -> Score:
+    """That a new result is below the limit, less a steep cost from `wariness` standard deviations short of it."""
 
     def score(x: Array) -> Array:
         mean, sd = gp.predict(x)
         sd = np.sqrt(sd**2 + gp.noise)
-        wall = 0 if wariness is None else 300 * np.maximum(mean + wariness * sd - limit, 0)
-        return log_ndtr((limit - mean) / sd) - wall
+        return log_ndtr((limit - mean) / sd) - 300 * np.maximum(mean + wariness * sd - limit, 0)
 
     return score
 

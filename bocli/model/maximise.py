@@ -7,7 +7,7 @@ import numpy as np
 
 from bocli.model.arrays import Array, Mask, Score
 
-POLISHES = 4
+POLISHES = 8
 MAX_POLISHED = 12  # Parameters in one Newton step, whose stencil grows as their square.
 
 
@@ -53,7 +53,7 @@ def maximise(score: Score, candidates: Array, moves: Moves, known: Array, rng: n
             break
         before = values[0]
         rows, values = _ranked(np.vstack([rows, steps]), np.append(values, score(steps)))
-        if values[0] - before < 0.01 and len(smooth) <= MAX_POLISHED:
+        if values[0] - before < 0.01:
             break
     return rows
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import string
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -20,10 +21,25 @@ class ResultFile:
         paths = [logs / filled]
         if not _is_in_trial_folder(name, command):
             paths.append(cwd / filled)
-        self._before = {path: _backdate(path) for path in paths}
+        self._logs = logs
+        self._before = {path: (_backdate(path), _ending(path)) for path in paths}
 
     def written(self) -> list[Path]:
-        return [path for path, before in self._before.items() if _modified(path) not in (None, before)]
+        return [
+            self._new_part(path, *ending)
+            for path, (modified, ending) in self._before.items()
+            if _modified(path) not in (None, modified)
+        ]
+
+    def _new_part(self, path: Path, size: int, tail: bytes) -> Path:
+        """If the command appended to the file, the lines before are other trials'."""
+        with path.open("rb") as file:
+            file.seek(size - len(tail))
+            if not tail.endswith(b"\n") or file.read(len(tail)) != tail or path.stat().st_size == size:
+                return path
+            with (self._logs / "appended").open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+        return self._logs / "appended"
 
 
 def is_shared(name: str, command: str) -> bool:
@@ -50,6 +66,16 @@ def _is_in_trial_folder(name: str, command: str) -> bool:
 
 def _modified(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.is_file() else None
+
+
+def _ending(path: Path) -> tuple[int, bytes]:
+    """A file's size and its last bytes."""
+    if not path.is_file():
+        return 0, b""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - 4096, 0))
+        return size, file.read()
 
 
 def _backdate(path: Path) -> int | None:

@@ -39,7 +39,7 @@ def _wide_search(surrogate: Surrogate, kind: str) -> tuple[Score, Array]:
     objectives = [surrogate.objective(column) for column in range(len(problem.config.goals))]
     boldness = policy.boldness(problem, surrogate.ranked[0]) if kind == "auto" else 1
     worth = Scorer(surrogate, objectives, boldness).score(kind)
-    if kind == "explore":
+    if kind == "explore" or problem.config.requirements:  # These must reach far, and early.
         return worth, surrogate.candidates()
     caution = policy.caution(problem)
     return lambda rows: worth(rows) - caution(rows), surrogate.candidates()

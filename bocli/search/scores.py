@@ -18,7 +18,8 @@ from bocli.search.surrogate import KEPT, Surrogate
 MAX_FRONT = {2: 100, 3: 60, 4: 25}  # By the number of objectives: the points whose boxes are summed exactly.
 REFERENCE_SPAN, REFERENCE_MARGIN = 0.3, 0.3  # The hypervolume's corner lies this far beyond the front's worst.
 MAX_PENDING, MAX_CRASHED = 200, 50
-PENDING_DOUBT = 0.0  # Standard deviations by which a pending trial is expected to disappoint.
+REQUIREMENT_BOLDNESS = 0.6
+PENDING_DOUBT = 0.5  # Standard deviations by which a pending trial is expected to disappoint.
 LIKELY = math.log(0.5)
 HOPELESS = 30  # Past this, a log score falls only slowly, or it would outweigh any chance of a crash.
 
@@ -75,12 +76,15 @@ class Scorer:
     @cached_property
     def _hurdles(self) -> list[Score]:
         problem, surrogate = self._problem, self.surrogate
-        requirements = map(surrogate.requirement, range(len(problem.config.requirements)))
-        hurdles = [acquisition.chance_below(model.gp, model.warp.of(0)) for model in requirements if model]
+        requirements = filter(None, map(surrogate.requirement, range(len(problem.config.requirements))))
+        hurdles = [
+            acquisition.chance_of_meeting(model.gp, model.warp.of(0), sign, REQUIREMENT_BOLDNESS)
+            for model, sign in requirements
+        ]
         if model := surrogate.crashes():
             # The more trials have crashed, the farther it keeps from where they did.
             wariness = 3 * len(problem.results.crashed) / problem.ledger.finished
-            hurdles.append(acquisition.chance_below(model.gp, model.warp.of(0.5), wariness))
+            hurdles.append(acquisition.chance_of_working(model.gp, model.warp.of(0.5), wariness))
         return hurdles
 
     def _log_chance(self, rows: Array) -> Array:

@@ -53,13 +53,15 @@ class Surrogate:
         y = self.problem.results.y[:, column]
         return self.cached(("objective", column), lambda: self.fit(self.order, y, self.objective_prior))
 
-    def requirement(self, column: int) -> Fit | None:
-        """A model of the excess. None until two results differ in it."""
+    def requirement(self, column: int) -> tuple[Fit, int] | None:
+        """A model of the excess times a sign, and that sign. None until two results differ in it."""
         excess = self.problem.results.excess[:, column]
         order = self.order[~np.isnan(excess[self.order])]
-        if len(np.unique(excess[order[:FITTED]])) < 2:
+        known = excess[order[:FITTED]] / 2
+        if len(np.unique(known)) < 2:
             return None
-        return self.cached(("requirement", column), lambda: self.fit(order, excess, self.prior))
+        sign = -1 if np.median(known) > known.min() / 2 + known.max() / 2 else 1  # The warp tames only an upper tail.
+        return self.cached(("requirement", column), lambda: self.fit(order, sign * excess, self.prior)), sign
 
     def crashes(self) -> Fit | None:
         """A regression on 1 for a crash and 0 for a result."""
