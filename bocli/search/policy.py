@@ -31,7 +31,7 @@ class Policy(NamedTuple):
 # fmt: off
 #                 width first last  horizon restless reach growth edge
 REAL =     Policy(0.52, 1.2,  0.35, 35,     0.45,    0.18, 0.33,  0.58)
-DISCRETE = Policy(0.46, 1.5,  0.4,  35,     0.0,     0.06, 0.33,  0.24)
+DISCRETE = Policy(0.54, 1.45, 0.47, 35,     0.0,     0.03, 0.17,  0.22)
 # fmt: on
 
 
