@@ -58,10 +58,8 @@ def mixture() -> None:
     ) as folder:
         timed(folder, "bocli", "register", "--csv", (DATA / "p3ht.csv").resolve())
         rows = plate(folder, 24)
-        print(
-            f"  from trial {rows[0]['id']}, the sums are { ({str(sum(Decimal(row[name]) for name in space).normalize()) for row in rows}) }"
-        )
-        print(" ", *(" ".join(row[name] for name in space) for row in rows[:3]), sep="\n  ")
+        exact = sum(sum(Decimal(row[name]) for name in space) == 100 for row in rows)
+        print(f"  after {int(rows[0]['id']) - 1} earlier rows, {exact} of {len(rows)} sum to exactly 100")
 
 
 def big_sheet() -> None:

@@ -119,9 +119,10 @@ def test_the_open_boxes_tile_what_the_front_does_not_dominate(objectives):
 
 def test_the_knowledge_gradient_agrees_with_simulation():
     (x, y), (rivals, _) = data(6), data(8, seed=1)
-    gp, point = plain_gp(x, y, noise=0.3), rivals[[0]]
-    mean, sd = gp.predict(point)
-    results = mean + np.sqrt(sd**2 + 0.3) * acquisition.normal_quantiles(1000)
-    after = np.mean([gp.condition(point, np.array([z]), 0.3).mean(rivals).min() for z in results])
-    gain = np.exp(acquisition.knowledge_gradient(gp, rivals)(point))[0]
-    assert gain == pytest.approx(gp.mean(rivals).min() - after, rel=0.1)
+    gp, gains = plain_gp(x, y, noise=0.3), []
+    for point in rivals[:, None]:
+        mean, sd = gp.predict(point)
+        results = mean + np.sqrt(sd**2 + 0.3) * acquisition.normal_quantiles(200)
+        after = np.mean([gp.condition(point, np.array([z]), 0.3).mean(rivals).min() for z in results])
+        gains.append(gp.mean(rivals).min() - after)
+    assert np.exp(acquisition.knowledge_gradient(gp, rivals)(rivals)) == pytest.approx(gains, abs=0.03 * max(gains))

@@ -122,7 +122,7 @@ def hypervolume_improvement(gps: list[GP], warps: list[Warp], front: Array, refe
 
 def scalarised_improvement(gps: list[GP], front: Array, boldness: float, rng: np.random.Generator) -> Score:
     """For more objectives than boxes can serve: the improvement of the worst weighted objective, weights at random."""
-    weights, ideal = rng.dirichlet(np.ones(len(gps))), front.min(axis=0)
+    weights, ideal = rng.dirichlet(np.full(len(gps), 0.4)) + 0.01, front.min(axis=0)
     best = ((front - ideal) * weights).max(axis=1).min()
 
     def score(x: Array) -> Array:

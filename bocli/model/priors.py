@@ -43,7 +43,7 @@ class Profile(NamedTuple):
 #                  length choice sd    shared joint main trend cross noise sd   offset least pess. bowl   sd
 REAL =     Profile(-1.0,  -0.95, 0.65, 0.65,  1.2,  1.4, 0.7,  -2.6, -9.2, 2.5, -1.3,  0.5,  1.2,  0.45,  0.7)
 DISCRETE = Profile(-0.8,  -0.8,  0.65, 0.7,   1.4,  2.1, 1.1,  -2.6, -9.0, 3.7, -1.4,  0.55, 1.6,  -0.2,  0.4)
-HONEST =   Profile(-1.15, -0.7,  0.7,  0.7,   0.2,  0.1, -1.2, -2.0, -4.0, 3.0, 0.5,   2.0,  0.3,  0.0,   0.5)
+HONEST =   Profile(-1.15, -0.7,  0.7,  0.7,   0.2,  0.1, -1.2, -2.0, -4.0, 3.0, 0.5,   2.0,  0.5,  0.15,  0.5)
 # fmt: on
 
 

@@ -69,8 +69,8 @@ def _diminishing(study: Study, beliefs: Beliefs, points: list[Trial], metric: st
         return
     in_order = sorted(points, key=lambda point: point.id)
     losses = [study.config.losses(point.metrics)[0] for point in in_order]
-    best, early = min(losses), sorted(losses[:10])
-    negligible = 1e-3 * (early[len(early) // 4] - best)  # Beside what the search has gained since its start.
+    best = min(losses)
+    negligible = 1e-3 * (sorted(losses[:5])[1] - best)  # Beside what the search has gained since its start.
     stalled = min(losses[: len(losses) * 3 // 4]) - best <= negligible
     if stalled and (gain := beliefs.expected_gain()) is not None and gain < negligible:
         yield f"More trials are unlikely to pay: the next is expected to gain {rounded(gain, 1)} in {metric}."

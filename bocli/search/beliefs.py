@@ -1,7 +1,6 @@
 """What the model believes, in the metrics' own units, whichever method does the searching."""
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from bocli.values import Params
 
 COVERAGE = 0.9
 FEWEST = 3  # Results, for a prediction.
+ENOUGH_TO_DOUBT = 8  # Results, for calling one of them strange.
 QUIET = 0.02  # Noise below this share of the results' spread cannot have made the best one lucky.
 
 
@@ -73,22 +73,25 @@ class Beliefs:
         return list(zip(trials, self._in_units(metric, model, *model.gp.leave_one_out())))
 
     @one_thread()
-    def surprises(self, metric: str) -> Iterator[tuple[Trial, Estimate]]:
-        """The few strangest results, each with what a model that never saw it expects."""
-        y, order = self._values(metric), self._known(metric)
-        typed = [index for index in order[:KEPT] if "runner" not in self._results.trials[index].details]
-        if len(order) < 8 or not typed:
-            return iter(())
-        gp = self._model(metric).gp
+    def surprises(self, metric: str) -> list[tuple[Trial, Estimate]]:
+        """The few strangest typed results, each with what a model that never saw it expects."""
+        y, order, found = self._values(metric), self._known(metric), []
+        for index in self._suspects(metric) if len(order) >= ENOUGH_TO_DOUBT else ():
+            if "runner" not in (trial := self._results.trials[index]).details:
+                model = self._surrogate.fit(order[order != index], y, self._surrogate.prior)
+                mean, sd = model.gp.predict(self._results.x[[index]])
+                found.append((trial, self._in_units(metric, model, mean, np.sqrt(sd**2 + model.gp.noise))[0]))
+        return found
+
+    def _suspects(self, metric: str) -> list[int]:
+        """The result that fits its neighbours worst, and any that stands alone at either end."""
+        y, gp = self._values(metric) / 2, self._model(metric).gp
         mean, sd = gp.leave_one_out()
-        suspects = {int(np.nanargmin(y)), int(np.nanargmax(y)), int(order[np.abs((gp.z - mean) / sd).argmax()])}
-        found = []
-        for index in sorted(suspects):
-            model = self._surrogate.fit(order[order != index], y, self._surrogate.prior)
-            mean, sd = model.gp.predict(self._results.x[[index]])
-            [expected] = self._in_units(metric, model, mean, np.sqrt(sd**2 + model.gp.noise))
-            found.append((self._results.trials[index], expected))
-        return iter(found)
+        misfits = np.abs(gp.z - mean) / sd
+        suspects = {int(self._known(metric)[misfits.argmax()])} if misfits.max() > 3 else set()
+        lowest, low, *_, high, highest = np.argsort(y)[: np.isfinite(y).sum()]
+        gaps = {int(lowest): y[low] - y[lowest], int(highest): y[highest] - y[high]}
+        return sorted(suspects | {index for index, gap in gaps.items() if gap > 0.3 * (y[high] - y[low])})
 
     @one_thread()
     def pick(self) -> Trial:
