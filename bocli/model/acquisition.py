@@ -86,7 +86,7 @@ def knowledge_gradient(gp: GP, rivals: Array) -> Score:
         after = sum(weight * (means + draw * slopes).min(axis=1) for draw, weight in zip(draws, weights))
         # The gain of knowing the point's own value carries on where the sum over draws has nothing left to tell.
         own = log_expected_improvement(np.abs(mean - rival_means.min()), slopes[:, -1] + 1e-30, 0.0)
-        return np.logaddexp(np.log(np.maximum(rival_means.min() - after, 1e-300)), own - 5)
+        return np.logaddexp(np.log(np.maximum(rival_means.min() - after, 1e-300)), own - 10)
 
     return score
 
