@@ -326,7 +326,7 @@ def test_hopeless_trials_are_pruned_and_good_ones_are_not(bocli):
         space={"n": {"type": "int", "low": 0, "high": 99}},
         search={"init_points": 0},
     )
-    for n in (10, 12, 14, 90, 11):
+    for n in (10, 11, 9, 90, 10):
         bocli("probe", f"n={n}")
     bocli("run", "--trials", 6)
     trials = bocli.json("trials")

@@ -16,7 +16,7 @@ from bocli.errors import BocliError, Exhausted, counted
 from bocli.run.failures import Failures
 from bocli.run.job import Job, Outcome
 from bocli.run.lease import lease, lost_trials
-from bocli.run.pruning import Finishers, no_steps_remark
+from bocli.run.pruning import Leader, no_steps_remark
 from bocli.run.signals import Cancellation
 from bocli.run.workers import Workers
 from bocli.study import Study
@@ -43,7 +43,7 @@ class Loop:
         self._inbox: queue.SimpleQueue[tuple[int, Outcome | BaseException] | None] = queue.SimpleQueue()
         self._cancellation = Cancellation(wake=lambda: self._inbox.put(None))
         self._failures = Failures(forgiven=set())
-        self._finishers = Finishers(study.config)
+        self._leader = Leader(study.config)
         self._lost_workers: set[int] = set()  # Trials whose worker died under them.
         self._is_winding_down = False
         self._expects_steps = bool(study.config.objective.prune)
@@ -105,7 +105,7 @@ class Loop:
         slot = next(slot for slot in itertools.count() if slot not in used)
         # Not from the id, so that a retry gets the seed of the trial that it replaces.
         seed = zlib.crc32(repr((study.history.seed, trial.params, ledger.spent)).encode())
-        job = Job.of(trial, study.config, self._logs / str(trial.id), seed, slot, self._finishers.pruner(ledger))
+        job = Job.of(trial, study.config, self._logs / str(trial.id), seed, slot, self._leader.pruner(ledger))
         self._slots[trial.id] = slot
         self._workers.start(job, lambda outcome: self._inbox.put((trial.id, outcome)))
         self._show(trial, None)

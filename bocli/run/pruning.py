@@ -1,4 +1,4 @@
-"""Ends a trial once it is further behind than any of the best finishers was at the same step."""
+"""Ends a trial that has not got as far as the best finished trial had, well before the same step."""
 
 import bisect
 import itertools
@@ -15,8 +15,8 @@ from bocli.run.metrics import MetricReader
 from bocli.store.ledger import Ledger
 from bocli.trial import Curve, Trial, best_by
 
-FINISHERS = 3  # The best finishers that a trial is compared with. Nothing is pruned until there are that many.
-EARLIEST = 0.1  # Of a full run's steps.
+LAG = 0.6  # A trial must have matched the leader as it was at this share of its steps, so slow starters get a chance.
+EARLIEST = 0.04  # Of a full run's steps.
 MAX_POINTS = 40  # Of a curve, in the history.
 
 
@@ -26,20 +26,19 @@ class Pruner:
     metric: str
     sign: int
     warmup: float
-    finishers: list[Curve]
+    leader: Curve
 
     def is_hopeless(self, curve: Curve) -> bool:
-        if len(self.finishers) < FINISHERS or not curve:
+        if not self.leader or not curve:
             return False
-        step = curve[-1][0]
-        first, last = min(c[0][0] for c in self.finishers), min(c[-1][0] for c in self.finishers)
+        step, first, last = curve[-1][0], self.leader[0][0], self.leader[-1][0]
         if not max(self.warmup, first + EARLIEST * (last - first)) <= step < last:
             return False
-        return best_by(curve, step, self.sign) > max(best_by(other, step, self.sign) for other in self.finishers)
+        return best_by(curve, step, self.sign) > best_by(self.leader, LAG * step, self.sign)
 
 
-class Finishers:
-    """The best finished curves, kept up to date at a cost that does not grow with the history."""
+class Leader:
+    """The best finished curve, kept up to date at a cost that does not grow with the history."""
 
     def __init__(self, config: Config):
         self._config = config
@@ -59,8 +58,8 @@ class Finishers:
             if is_whole and self._config.meets_requirements(trial.metrics):
                 self._best.append(trial)
         self._count = ledger.finished
-        self._best = sorted(self._best, key=lambda trial: (sign * trial.metrics[metric], trial.id))[:FINISHERS]
-        return Pruner(prune.step, metric, sign, prune.warmup, [trial.details["curve"] for trial in self._best])
+        self._best = sorted(self._best, key=lambda trial: (sign * trial.metrics[metric], trial.id))[:1]
+        return Pruner(prune.step, metric, sign, prune.warmup, self._best[0].details["curve"] if self._best else [])
 
 
 def no_steps_remark(config: Config) -> str:
