@@ -101,13 +101,13 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
     require_posix("bocli check --run")
     from bocli.run.evaluation import evaluate
     from bocli.run.job import Job
-    from bocli.run.pruning import Finishers, no_steps_remark
+    from bocli.run.pruning import Leader, no_steps_remark
     from bocli.run.signals import Cancellation
 
     config = study.config
     sys.stdout.flush()  # The command may take hours.
     with Cancellation() as cancellation, tempfile.TemporaryDirectory() as folder:
-        pruner = Finishers(config).pruner(Ledger(config))  # With no finishers, it follows the steps and ends nothing.
+        pruner = Leader(config).pruner(Ledger(config))  # With no leader, it follows the steps and ends nothing.
         job = Job.of(trial, config, Path(folder) / "check", seed=0, slot=0, pruner=pruner)
         outcome = evaluate(job, job.seed, cancellation.is_set)
     if cancellation.is_set():
