@@ -1,32 +1,36 @@
 """Conditions such as `a + b <= 100`: constraints on parameters, and requirements on metrics.
 
-The text is parsed into closures and never evaluated as Python. A condition gives its *excess*: at most zero where it
-holds, and otherwise how far off it is, which is what the search descends. It works on numbers, and with
-`ops=numpy` on whole columns.
+The text is parsed into a tree of tests, and never evaluated as Python. A condition gives its *excess*: at most zero
+where it holds, and otherwise how far off it is. It works on numbers, and with `ops=numpy` on whole columns. An absent
+number is NaN, and a choice is its `repr`, which keeps 1, "1" and true apart.
 """
 
 import ast
 import math
-import operator
 import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from functools import reduce
 from types import SimpleNamespace
 from typing import Any
 
 from bocli.errors import hint, listing
-from bocli.values import NUMBER, WORDS, Value, is_number, quoted, to_text
+from bocli.space import ABSENT
+from bocli.values import LARGEST, NUMBER, Value, is_number, quoted, to_text, to_value
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50
 ROUNDING = 1e-13  # Relative. In binary, 0.1 + 0.2 is not quite 0.3.
 EQUALITY = 1e-10  # Relative. An equality is solved for, and so a little less exact.
+LAST_BITS = 5e-16  # Relative. What a few operations on exact decimals can be off by.
+NO_CHOICE = repr(ABSENT)
 
 SCALARS = SimpleNamespace(
     maximum=max,
     minimum=min,
     abs=abs,
+    round=round,
     sqrt=math.sqrt,
     exp=math.exp,
     log=math.log,
@@ -37,119 +41,197 @@ SCALARS = SimpleNamespace(
     where=lambda test, yes, no: yes if test else no,
 )
 FUNCTIONS = {"min": "minimum", "max": "maximum"} | {f: f for f in ("abs", "sqrt", "exp", "log", "log2", "log10")}
-ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
+ARITHMETIC: dict[type, Callable[[Any, Any, Any], Any]] = {
+    ast.Mult: lambda a, b, ops: a * b,
+    ast.Div: lambda a, b, ops: a / b,
+    ast.FloorDiv: lambda a, b, ops: ops.where(_divides(b, a, ops), ops.round(a / b), a // b),
+    ast.Mod: lambda a, b, ops: ops.where(_divides(b, a, ops), 0.0, a % b),
 }
 OPPOSITE: dict[type, type] = {ast.Lt: ast.GtE, ast.LtE: ast.Gt, ast.Eq: ast.NotEq, ast.In: ast.NotIn}
 OPPOSITE |= {after: before for before, after in OPPOSITE.items()}
 
-Term = Callable[[Mapping[str, Any], Any], Any]  # From values by name, and `ops`.
+Values = Mapping[str, Any]
+Term = Callable[[Values, Any], Any]  # From values by name, and `ops`.
 
 
 class Condition:
     """`numbers` are the numeric names; `choices` gives the values of the others.
 
-    A comparison that names an absent value (NaN, or `...` for a choice) holds.
+    A comparison that names an absent value holds.
     """
 
     def __init__(self, text: str, numbers: Collection[str], choices: Mapping[str, Collection[Value]] | None = None):
         if len(text) > MAX_LENGTH:
             raise ValueError(f"it is longer than {MAX_LENGTH} characters. Split it into several.")
-        self.text = text
-        self.names: set[str] = set()
-        self._choices = choices or {}
-        self._known = [*numbers, *self._choices]
-        self._tree = self._parse(text)
-        self.excess = self._test(self._tree, negated=False, depth=0)
+        self.text, self._numbers, self._choices = text, numbers, choices or {}
+        self._parser = _Parser(text, numbers, self._choices)
+        self._test = self._parser.test(self._parser.tree)
+        self.names = self._parser.names_in(self._parser.tree)
         if not self.names:
-            raise ValueError(f"it names none of {listing(self._known)}. Remove it, or name one.")
+            raise ValueError(f"it names none of {listing([*numbers, *self._choices])}. Remove it, or name one.")
 
     def __str__(self) -> str:
         return self.text
 
     def holds(self, values: Mapping[str, Value]) -> bool:
-        absent: dict[str, Any] = {name: ... if name in self._choices else math.nan for name in self.names}
-        floats = {
-            name: float(value) if name not in self._choices and is_number(value) else value  # type: ignore[arg-type]
-            for name, value in values.items()
-            if name in absent
-        }
         try:
-            return bool(self.excess(absent | floats, SCALARS) <= 0)
-        except TypeError:  # An old trial has text where there is now a number.
+            return bool(self._test.excess(self._operands(values), SCALARS) <= 0)
+        except (TypeError, ValueError):  # An old trial has text or null where there is now a number.
             return False
+
+    def is_exact(self, values: Mapping[str, Value]) -> bool:
+        """Whether it holds with no use of the tolerance that an equality has."""
+        operands = self._operands(values)
+        excess, (gap, is_equality) = self.excess(operands, SCALARS), self.gap(operands, SCALARS)
+        return bool(excess <= 0 and not (is_equality and abs(gap) > -excess * LAST_BITS / EQUALITY))
+
+    def excess(self, values: Values, ops: Any) -> Any:
+        return self._test.excess(values, ops)
+
+    def gap(self, values: Values, ops: Any) -> tuple[Any, Any]:
+        """What the search descends, and whether the comparison that decides is an equality.
+
+        It is the excess, but signed for an equality, so that it is smooth where it is solved.
+        """
+        return self._test.gap(values, ops)
 
     def parts(self) -> list["Condition"]:
         """The conditions that must all hold, such as both ends of `1 <= x <= 2`."""
+        nodes = _conjuncts(self._parser.tree)
+        if len(nodes) > 1:
+            with suppress(ValueError):  # A part names nothing, or is too long to write out. The whole still serves.
+                return [Condition(self._parser.source(node), self._numbers, self._choices) for node in nodes]
+        return [self]
 
-        def split(node: ast.expr) -> list[ast.expr]:
-            if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
-                return [part for value in node.values for part in split(value)]
-            if isinstance(node, ast.Compare):
-                sides = [node.left, *node.comparators]
-                return [ast.Compare(a, [op], [b]) for a, op, b in zip(sides, node.ops, sides[1:])]
-            return [node]
+    def _operands(self, values: Mapping[str, Any]) -> Values:
+        """One point, as `excess` and `gap` take it."""
+        return {
+            name: repr(values.get(name, ABSENT)) if name in self._choices else float(values.get(name, math.nan))
+            for name in self.names
+        }
 
-        numbers = [name for name in self._known if name not in self._choices]
-        return [Condition(self._source(part), numbers, self._choices) for part in split(self._tree)]
 
-    @property
-    def is_equality(self) -> bool:
-        numeric = not self.names & self._choices.keys()
-        return numeric and isinstance(self._tree, ast.Compare) and list(map(type, self._tree.ops)) == [ast.Eq]
+class _Test:
+    def excess(self, values: Values, ops: Any) -> Any:
+        raise NotImplementedError
 
-    def gap(self, values: Mapping[str, Any], ops: Any) -> Any:
-        """Like the excess, but signed for an equality, so that it is smooth where it is solved."""
-        return self._difference(values, ops) if self.is_equality else self.excess(values, ops)
+    def gap(self, values: Values, ops: Any) -> tuple[Any, Any]:
+        return self.excess(values, ops), False
 
-    def _parse(self, text: str) -> ast.expr:
+
+class _Joined(_Test):
+    """`and` is decided by its worst part, and `or` by its best."""
+
+    def __init__(self, tests: list[_Test], every: bool):
+        self._tests, self._every = tests, every
+
+    def excess(self, values: Values, ops: Any) -> Any:
+        return reduce(ops.maximum if self._every else ops.minimum, [test.excess(values, ops) for test in self._tests])
+
+    def gap(self, values: Values, ops: Any) -> tuple[Any, Any]:
+        gap = excess = self.excess(values, ops)
+        is_equality = False
+        for test in self._tests:
+            decides, (own_gap, own_kind) = test.excess(values, ops) == excess, test.gap(values, ops)
+            gap, is_equality = ops.where(decides, own_gap, gap), ops.where(decides, own_kind, is_equality)
+        return gap, is_equality
+
+
+class _Match(_Test):
+    """Compares choices. No small move changes the answer, so the excess is infinite and numbers decide beside it."""
+
+    def __init__(self, name: str, other: Term, wanted: bool):
+        self._name, self._other, self._wanted = name, other, wanted
+
+    def excess(self, values: Values, ops: Any) -> Any:
+        a, b = values[self._name], self._other(values, ops)
+        return ops.where(((a == b) == self._wanted) | (a == NO_CHOICE) | (b == NO_CHOICE), -math.inf, math.inf)
+
+
+class _Comparison(_Test):
+    """Compares two sums. The tolerance follows their terms, so `a + b - c == 0` means what `a + b == c` does."""
+
+    def __init__(self, left: list[Term], op: type, right: list[Term], names: set[str], least_tolerance: float):
+        self._left, self._op, self._right = left, op, right
+        self._names, self._least_tolerance = names, least_tolerance
+
+    def excess(self, values: Values, ops: Any) -> Any:
+        difference, size = self._measure(values, ops)
+        if self._op is ast.Eq:
+            excess = abs(difference) - EQUALITY * size - self._least_tolerance
+        elif self._op in (ast.LtE, ast.GtE):
+            excess = (difference if self._op is ast.LtE else -difference) - ROUNDING * size
+        else:
+            over = -abs(difference) if self._op is ast.NotEq else difference if self._op is ast.Lt else -difference
+            excess = over + ROUNDING * size + 1e-300
+        is_present = ops.isfinite(sum(values[name] * 0 for name in self._names))
+        return ops.where(is_present, ops.where(ops.isfinite(difference), excess, math.inf), -math.inf)
+
+    def gap(self, values: Values, ops: Any) -> tuple[Any, Any]:
+        if self._op is not ast.Eq:
+            return super().gap(values, ops)
+        difference, _ = self._measure(values, ops)
+        return difference, ops.isfinite(difference)
+
+    def _measure(self, values: Values, ops: Any) -> tuple[Any, Any]:
+        """The difference of the sides, and the size of their terms."""
+        try:
+            left, right = [term(values, ops) for term in self._left], [term(values, ops) for term in self._right]
+        except (ArithmeticError, ValueError):
+            return math.nan, math.nan
+        return sum(left) - sum(right), sum(map(abs, left + right))
+
+
+class _Parser:
+    """Turns text into tests. Raises ValueError, with the fix."""
+
+    def __init__(self, text: str, numbers: Collection[str], choices: Mapping[str, Collection[Value]]):
+        self._text, self._choices = text, choices
         # Our names may hold `.` and `-`, so each is swapped for an identifier first.
-        names = "|".join(map(re.escape, sorted(self._known, key=len, reverse=True))) or "(?!)"
+        self._known = {f"_{index}_": name for index, name in enumerate([*numbers, *choices])}
+        stand_ins = {name: identifier for identifier, name in self._known.items()}
+        names = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True))) or "(?!)"
         token = rf"""("[^"]*"|'[^']*')|(?<![\w.])({names})(?![\w.])|(?<![\w.]){NUMBER}|(#)"""
-        index = {name: position for position, name in enumerate(self._known)}
-        source = re.sub(token, lambda m: f"_{index[m[2]]}_" if m[2] else "?" if m[3] else m[0], text)
+        source = re.sub(token, lambda m: stand_ins[m[2]] if m[2] else "?" if m[3] else m[0], text)
         try:
             with warnings.catch_warnings(action="ignore"):
-                return ast.parse(" ".join(source.strip().splitlines()), mode="eval").body
+                self.tree = ast.parse(" ".join(source.strip().splitlines()), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise ValueError(
                 f"{quoted(text)} cannot be read. Write a comparison such as `a + 2 * b <= 10`, "
                 "with ==, !=, <, <=, >, >=, in, and, or, not."
             ) from None
 
-    def _source(self, node: ast.expr) -> str:
-        if isinstance(node, ast.Compare) and isinstance(self._tree, ast.Compare) and len(self._tree.ops) == 1:
-            return self.text
-        return re.sub(r"""("[^"]*"|'[^']*')|\b_(\d+)_\b""", lambda m: m[1] or self._known[int(m[2])], ast.unparse(node))
+    def source(self, node: ast.expr) -> str:
+        try:
+            text = ast.unparse(node)
+        except RecursionError:
+            raise ValueError("it is too long. Split it into several.") from None
+        return re.sub(r""""[^"]*"|'[^']*'|\b_\d+_\b""", lambda match: self._known.get(match[0], match[0]), text)
 
-    def _name(self, node: ast.expr) -> str | None:
-        match = re.fullmatch(r"_(\d+)_", node.id) if isinstance(node, ast.Name) else None
-        if not match or int(match[1]) >= len(self._known):
-            return None
-        self.names.add(self._known[int(match[1])])
-        return self._known[int(match[1])]
+    def names_in(self, node: ast.expr) -> set[str]:
+        return {name for part in ast.walk(node) if (name := self._name(part))}
 
-    def _test(self, node: ast.expr, negated: bool, depth: int) -> Term:
+    def test(self, node: ast.expr, negated: bool = False, depth: int = 0) -> _Test:
+        """`not` is pushed down to the comparisons, so that one with an absent value holds either way."""
         _limit(depth)
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-            return self._test(node.operand, not negated, depth + 1)
+            return self.test(node.operand, not negated, depth + 1)
         if isinstance(node, ast.BoolOp):
-            terms = [self._test(value, negated, depth + 1) for value in node.values]
-            return _joined(terms, every=isinstance(node.op, ast.And) != negated)
+            tests = [self.test(value, negated, depth + 1) for value in node.values]
+            return _joined(tests, every=isinstance(node.op, ast.And) != negated)
         if self._name(node) in self._choices:
             return self._comparison(node, ast.NotEq if negated else ast.Eq, ast.Constant(True), depth)
         if isinstance(node, ast.Compare) and all(type(op) in OPPOSITE for op in node.ops):
             sides = [node.left, *node.comparators]
             ops = [OPPOSITE[type(op)] if negated else type(op) for op in node.ops]
             return _joined([self._comparison(*three, depth) for three in zip(sides, ops, sides[1:])], not negated)
-        raise ValueError(f"{quoted(self.text)} is not a comparison. Write one such as `a + b <= 10`.")
+        raise ValueError(f"{quoted(self._text)} is not a comparison. Write one such as `a + b <= 10`.")
 
-    def _comparison(self, left: ast.expr, op: type, right: ast.expr, depth: int) -> Term:
+    def _name(self, node: ast.AST) -> str | None:
+        return self._known.get(node.id) if isinstance(node, ast.Name) else None
+
+    def _comparison(self, left: ast.expr, op: type, right: ast.expr, depth: int) -> _Test:
         if op in (ast.In, ast.NotIn):
             if not isinstance(right, ast.List | ast.Tuple) or not right.elts:
                 raise ValueError('`in` needs a list. Write one such as `solvent in ["water", "ethanol"]`.')
@@ -157,38 +239,50 @@ class Condition:
             return _joined([self._comparison(left, each, item, depth) for item in right.elts], every=op is ast.NotIn)
         for side, other in ((left, right), (right, left)):
             if (name := self._name(side)) and name in self._choices and op in (ast.Eq, ast.NotEq):
-                return self._match(name, other, wanted=op is ast.Eq)
-        first, second = self._number(left, depth), self._number(right, depth)
-        names = {
-            name
-            for side in (left, right)
-            for node in ast.walk(side)
-            if isinstance(node, ast.Name) and (name := self._name(node))
-        }
-        self._difference: Term = lambda values, ops: first(values, ops) - second(values, ops)
+                return _Match(name, self._choice(name, other), wanted=op is ast.Eq)
+        first, second = self._summands(left, depth), self._summands(right, depth)
+        # In `log(x) == 0`, no term gives a scale for the tolerance.
+        has_zero = any(isinstance(side, ast.Constant) and side.value == 0 for side in (left, right))
+        least_tolerance = 1e-14 if has_zero and len(first + second) == 2 else 0
+        return _Comparison(first, op, second, self.names_in(left) | self.names_in(right), least_tolerance)
 
-        def excess(values: Mapping[str, Any], ops: Any) -> Any:
-            try:
-                a, b = first(values, ops), second(values, ops)
-                result = ops.where(ops.isfinite(a - b), _excess(op, a, b), math.inf)
-            except (ArithmeticError, ValueError):
-                result = math.inf
-            return ops.where(ops.isfinite(sum(values[name] * 0 for name in names)), result, -math.inf)
+    def _choice(self, name: str, node: ast.expr) -> Term:
+        """What the choice `name` is compared with: another such parameter, or one of its own values."""
+        if (twin := self._name(node)) and twin in self._choices:
+            return lambda values, ops: values[twin]
+        literal: Any = node.value if isinstance(node, ast.Constant) else to_value(self.source(node))
+        choices = self._choices[name]
+        matches = [value for value in choices if repr(value) == repr(literal)] or [
+            value for value in choices if is_number(value) and is_number(literal) and value == literal
+        ]
+        if not matches:
+            raise ValueError(f"{literal!r} is not a choice of {name}. {hint(str(literal), map(to_text, choices))}")
+        return lambda values, ops: repr(matches[0])
 
-        return excess
+    def _summands(self, node: ast.expr, depth: int) -> list[Term]:
+        """The terms of `a + b - c`. A loop, so that a long sum does not count as deep."""
+        terms = []
+        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            term = self._number(node.right, depth + 1)
+            terms.append(term if isinstance(node.op, ast.Add) else _negative(term))
+            node = node.left
+        return [self._number(node, depth + 1), *reversed(terms)]
 
-    def _match(self, name: str, other: ast.expr, wanted: bool) -> Term:
-        if (twin := self._name(other)) and twin in self._choices:
-            return lambda v, ops: ops.where(
-                ((v[name] == v[twin]) == wanted) | (v[name] == ...) | (v[twin] == ...), -1.0, 1.0
-            )
-        literal = other.value if isinstance(other, ast.Constant) else self._source(other)
-        if isinstance(other, ast.Name):
-            literal = WORDS.get(other.id, other.id)
-        if literal not in self._choices[name]:
-            known = map(to_text, self._choices[name])
-            raise ValueError(f"{literal!r} is not a choice of {name}. {hint(str(literal), known)}")
-        return lambda v, ops: ops.where(((v[name] == literal) == wanted) | (v[name] == ...), -1.0, 1.0)
+    def _product(self, node: ast.expr, depth: int) -> Term:
+        """`a * b / c`, likewise as a loop."""
+        steps = []
+        while isinstance(node, ast.BinOp) and type(node.op) in ARITHMETIC:
+            steps.append((ARITHMETIC[type(node.op)], self._number(node.right, depth + 1)))
+            node = node.left
+        first = self._number(node, depth + 1)
+
+        def product(values: Values, ops: Any) -> Any:
+            result = first(values, ops)
+            for operation, term in reversed(steps):
+                result = operation(result, term(values, ops), ops)
+            return result
+
+        return product
 
     def _number(self, node: ast.expr, depth: int) -> Term:
         _limit(depth)
@@ -197,40 +291,41 @@ class Condition:
                 raise ValueError(f"{name} is not a number. Compare it with ==, != or in.")
             return lambda values, ops: values[name]
         match node:
-            case ast.Constant(value=int() | float() as number) if is_number(number) and abs(number) < 2**1023:
+            case ast.Constant(value=int() | float() as number) if is_number(number) and abs(number) < LARGEST:
                 return lambda values, ops: float(number)
-            case ast.UnaryOp(op=ast.USub() | ast.UAdd()):
-                inner, sign = self._number(node.operand, depth + 1), -1 if isinstance(node.op, ast.USub) else 1
-                return lambda values, ops: sign * inner(values, ops)
+            case ast.UnaryOp(op=ast.UAdd()):
+                return self._number(node.operand, depth + 1)
+            case ast.UnaryOp(op=ast.USub()):
+                return _negative(self._number(node.operand, depth + 1))
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                summands = self._summands(node, depth)
+                return lambda values, ops: sum(term(values, ops) for term in summands)
             case ast.BinOp(op=ast.Pow()):
                 base, power = self._number(node.left, depth + 1), self._number(node.right, depth + 1)
                 return lambda values, ops: ops.power(base(values, ops), power(values, ops))
             case ast.BinOp() if type(node.op) in ARITHMETIC:
-                return self._chain(node, depth)
-            case ast.Call(func=ast.Name(id=called), args=[_, *more], keywords=[]) if called in FUNCTIONS and bool(
-                more
-            ) == (called in ("min", "max")):
-                terms, function = [self._number(arg, depth + 1) for arg in node.args], FUNCTIONS[called]
-                if more:
-                    return lambda values, ops: reduce(getattr(ops, function), (term(values, ops) for term in terms))
-                return lambda values, ops: getattr(ops, function)(terms[0](values, ops))
+                return self._product(node, depth)
+            case ast.Call(func=ast.Name(id="min" | "max" as called), args=[_, _, *_], keywords=[]):
+                terms = [self._number(argument, depth + 1) for argument in node.args]
+                return lambda values, ops: reduce(getattr(ops, FUNCTIONS[called]), [t(values, ops) for t in terms])
+            case ast.Call(func=ast.Name(id=called), args=[argument], keywords=[]) if FUNCTIONS.get(called) == called:
+                inner = self._number(argument, depth + 1)
+                return lambda values, ops: getattr(ops, called)(inner(values, ops))
             case ast.Name():
-                raise ValueError(f"'{node.id}' is not declared. {hint(node.id, self._known)}")
+                raise ValueError(f"'{node.id}' is not declared. {hint(node.id, self._known.values())}")
         raise ValueError(
-            f"{quoted(self.text)} holds something that is not arithmetic. "
+            f"{quoted(self._text)} holds something that is not arithmetic. "
             f"Use numbers, names, + - * / // % ** and {listing(FUNCTIONS)}."
         )
 
-    def _chain(self, node: ast.expr, depth: int) -> Term:
-        """`a + b + c + …` as a loop, so that a long sum does not count as deep."""
-        steps = []
-        while isinstance(node, ast.BinOp) and type(node.op) in ARITHMETIC:
-            steps.append((ARITHMETIC[type(node.op)], self._number(node.right, depth + 1)))
-            node = node.left
-        first = self._number(node, depth + 1)
-        return lambda values, ops: reduce(
-            lambda total, step: step[0](total, step[1](values, ops)), reversed(steps), first(values, ops)
-        )
+
+def _conjuncts(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BoolOp) and isinstance(node.op, ast.And):
+        return [part for value in node.values for part in _conjuncts(value)]
+    if isinstance(node, ast.Compare):
+        sides = [node.left, *node.comparators]
+        return [ast.Compare(a, [op], [b]) for a, op, b in zip(sides, node.ops, sides[1:])]
+    return [node]
 
 
 def _limit(depth: int) -> None:
@@ -238,13 +333,15 @@ def _limit(depth: int) -> None:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep. Simplify it.")
 
 
-def _joined(terms: list[Term], every: bool) -> Term:
-    return lambda values, ops: reduce(ops.maximum if every else ops.minimum, (term(values, ops) for term in terms))
+def _joined(tests: list[_Test], every: bool) -> _Test:
+    return tests[0] if len(tests) == 1 else _Joined(tests, every)
 
 
-def _excess(op: type, a: Any, b: Any) -> Any:
-    size = abs(a) + abs(b)
-    if op is ast.Eq:
-        return abs(a - b) - EQUALITY * size - 1e-14
-    over = -abs(a - b) if op is ast.NotEq else a - b if op in (ast.Lt, ast.LtE) else b - a
-    return over - ROUNDING * size if op in (ast.LtE, ast.GtE) else over + ROUNDING * size + 1e-300
+def _negative(term: Term) -> Term:
+    return lambda values, ops: -term(values, ops)
+
+
+def _divides(divisor: Any, number: Any, ops: Any) -> Any:
+    """In decimal, where 0.2 goes into 0.6 three times."""
+    ratio = number / divisor
+    return abs(ratio - ops.round(ratio)) <= LAST_BITS * abs(ratio)

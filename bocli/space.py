@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
@@ -12,6 +12,8 @@ from bocli.errors import hint
 from bocli.values import Params, Value, is_number, quoted, to_number, to_text, to_value
 
 ABSENT: Any = ...  # None is a value that a choice can take.
+
+Levels = Iterable[Value]
 
 
 def variable_name(kind: str, name: str) -> str:
@@ -134,7 +136,9 @@ class Choice(Parameter):
         if self.ordered:
             number = to_number(given)
             return self.levels[self.levels.index(number)] if number in self.levels else number
-        if not isinstance(given, list | dict) and self.allows(given):
+        if isinstance(given, str):
+            given = str(given)  # NumPy has its own type.
+        if isinstance(given, str | int | float | None) and self.allows(given):
             return given
         text = given.strip() if isinstance(given, str) else str(given)
         for matches in (
@@ -190,6 +194,10 @@ class Space(dict[str, Parameter]):
     def missing(self, params: Mapping[str, Value]) -> list[str]:
         return [name for name, parameter in self.items() if name not in params and parameter.is_active(params)]
 
+    def agrees(self, params: Mapping[str, Value], fixed: Mapping[str, Value]) -> bool:
+        """Whether `params` have the fixed values, where they have the parameter at all."""
+        return self.key(params) == self.key({name: fixed.get(name, value) for name, value in params.items()})
+
     def backfilled(self, params: Params) -> Params:
         """An old trial's parameters, with those declared since at their `previously`."""
         for parameter in self._previously:
@@ -197,27 +205,34 @@ class Space(dict[str, Parameter]):
                 params = params | {parameter.name: parameter.previously}
         return params
 
-    def walk(self, levels: Mapping[str, "Levels"]) -> Iterator[Params]:
-        """Every combination of the levels once, lazily; the last parameter changes fastest."""
-        order = self.parents_first
-        point: Params = {}
-        remaining: list[Iterator[Value]] = []
-        while True:
-            if len(remaining) == len(order):
-                yield {name: point[name] for name in self if name in point}
-            else:
-                parameter = order[len(remaining)]
-                remaining.append(iter(levels[parameter.name] if parameter.is_active(point) else [ABSENT]))
-            while remaining and (value := next(remaining[-1], StopIteration)) is StopIteration:
-                remaining.pop()
-                point.pop(order[len(remaining)].name, None)
-            if not remaining:
+    def walk(self, levels: Mapping[str, Levels], viable: Callable[[Params, str], bool]) -> Iterator[Params | None]:
+        """Every combination of the levels once, lazily; the last parameter changes fastest.
+
+        `viable` sees a point's beginning, and the name just added. If it says no, one None stands for all that
+        begins so.
+        """
+
+        def extended(point: Params, parameter: Parameter) -> Iterator[Params | None]:
+            if not parameter.is_active(point):
+                yield point
                 return
-            if value is not ABSENT:
-                point[order[len(remaining) - 1].name] = value  # type: ignore[assignment]
+            for value in levels[parameter.name]:
+                longer = point | {parameter.name: value}
+                yield longer if viable(longer, parameter.name) else None
 
-
-Levels = Iterable[Value]
+        order = self.parents_first
+        stack = [extended({}, order[0])]  # Not recursion, which a thousand parameters would overflow.
+        while stack:
+            for point in stack[-1]:
+                if point is None:
+                    yield None
+                elif len(stack) == len(order):
+                    yield {name: point[name] for name in self if name in point}
+                else:
+                    stack.append(extended(point, order[len(stack)]))
+                    break
+            else:
+                stack.pop()
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,11 @@ def soup(*pieces):
         ("9 ** 9 ** 9 ** a < n.x ** 9999", False),
         ("absent > 99", True),
         ("n.x-a>3.8", True),
+        ("a + drop-out - 0.3 <= 0", True),
+        ("a * 1e-15 == drop-out * 1e-15", False),
+        ("log(a * 3 / 0.3) == 0", True),
+        ("0.6 % drop-out == 0 and 0.6 // drop-out == 3", True),
+        ("0.7 % drop-out == a", True),
     ],
 )
 def test_conditions(text, holds):

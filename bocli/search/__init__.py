@@ -18,8 +18,9 @@ def propose(problem: Problem) -> Proposal:
     method = import_module(f"bocli.search.{problem.config.search.method}")
     with one_thread():
         proposal = defaults(problem) or method.propose(problem) or random.propose(problem)
-    if not proposal and problem.domain.may_run_out:
-        proposal = grid.propose(problem)  # Only a walk over every point can tell that none is left.
+    # Only a walk over every point can tell that none is left, or find a rare mix of choices.
+    if not proposal and (problem.domain.may_run_out or problem.region.binds_choices):
+        proposal = grid.propose(problem)
     if not proposal:
-        raise problem.dead_end()
+        raise problem.dead_end(walked=False)
     return proposal

@@ -6,6 +6,7 @@ parameter sits at 0.5, or at the index -1.
 
 import math
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bocli.values import Params, Value, is_number
 
 FARTHEST = 10  # In ranges. A measurement farther out than this says nothing about the space.
 ALL_DIGITS = 14
+MOST_PLACES = 22  # The largest power of ten that a float holds exactly.
 
 
 class Domain:
@@ -33,12 +35,8 @@ class Domain:
         self._origin = self._warp(self._first)
         span = self._warp(self._last) - self._origin
         self._span = np.where(self.unordered | (span == 0), 1.0, span)
-        self._held = np.array(
-            [
-                self._encode(p, [fixed.get(p.name, ABSENT if free else p.level(0))])[0]
-                for p, free in zip(self.parameters, self.free)
-            ]
-        )
+        held = {name: p.level(0) for name, p in space.items() if p.count == 1} | fixed
+        self._held = np.nan_to_num(self.encode([held])[0], nan=0.5)  # A fixed value may be far outside its range.
 
     def __len__(self) -> int:
         return len(self.parameters)
@@ -135,16 +133,27 @@ class Domain:
         columns: dict[str, Any] = {}
         for name in names:
             parameter, column = self.space[name], self.index[name]
-            values: Any = numbers[:, column]
             if isinstance(parameter, Choice) and not parameter.ordered:
-                columns[name] = np.array([*parameter.levels, ABSENT], dtype=object)[values.astype(int)]
+                columns[name] = np.array([*map(repr, parameter.levels), repr(ABSENT)])[numbers[:, column].astype(int)]
                 continue
-            if name in self.fixed:
-                values = self.fixed[name]
-            elif isinstance(parameter, Choice):
-                values = np.interp(values, np.arange(parameter.count), parameter.levels)
+            values: Any = self.fixed[name] if name in self.fixed else self._exact(column, numbers[:, column])
             columns[name] = np.where(present[:, column], values, np.nan)
         return columns
+
+    def _exact(self, column: int, numbers: Array) -> Array:
+        """A column's values without the error of scaling, which would make 64 into 63.999… and break `n % 8 == 0`."""
+        parameter, first, step = self.parameters[column], self._first[column], self._step[column]
+        noise = numbers * max(self._span[column], 1) if self._log[column] else self._span[column]
+        if self.real[column]:
+            return np.where(np.abs(numbers) < 1e-15 * noise, 0.0, numbers)
+        nearest = first + np.round((numbers - first) / step) * step
+        places = max(-int(Decimal(repr(float(number))).as_tuple().exponent) for number in (first, step))
+        if 0 < places <= MOST_PLACES:
+            nearest = np.round(nearest, places)
+        numbers = np.where(np.abs(numbers - nearest) < 1e-12 * noise, nearest, numbers)
+        if isinstance(parameter, Choice):
+            return np.interp(numbers, np.arange(parameter.count), parameter.levels)
+        return numbers
 
     def _warp(self, numbers: Array) -> Array:
         return np.log(numbers, out=np.array(numbers, dtype=float), where=self._log)

@@ -12,7 +12,7 @@ from bocli.search.problem import DIGITS, Problem, Proposal
 from bocli.space import AllLevels, Levels, Space
 from bocli.values import Params
 
-MAX_SKIPPED = 100_000  # Points in a row that break a constraint. After that, the region is too thin to walk.
+MAX_SKIPPED = 100_000  # Branches in a row that break a constraint. After that, the region is too thin to walk.
 
 
 def propose(problem: Problem) -> Proposal | None:
@@ -24,14 +24,22 @@ def propose(problem: Problem) -> Proposal | None:
             return None
         if problem.is_new(params):
             return Proposal(params, "grid")
-    raise problem.dead_end()
+    raise problem.dead_end(walked=True)
 
 
 def _allowed(problem: Problem) -> Iterator[Params | None]:
+    """Nothing but None, once the walk is given up."""
+    space = problem.config.space
+    rules = {name: [rule for rule in problem.region.rules if name in rule.names] for name in space}
+
+    def viable(point: Params, added: str) -> bool:
+        # A comparison with an absent name holds, so what the beginning of a point breaks, the whole does too.
+        return all(rule.holds(point) for rule in rules[added])
+
     skipped = 0
-    for params in problem.config.space.walk({name: _levels(problem, name) for name in problem.config.space}):
-        skipped = 0 if problem.region.allows(params) else skipped + 1
-        if not skipped:
+    for params in space.walk({name: _levels(problem, name) for name in space}, viable):
+        skipped = skipped + 1 if params is None else 0
+        if params is not None:
             yield params
         elif skipped > MAX_SKIPPED:
             yield from itertools.repeat(None)

@@ -17,7 +17,7 @@ from bocli.model.maximise import Moves
 from bocli.search.domain import ALL_DIGITS, Domain
 from bocli.search.region import Region
 from bocli.store.ledger import Ledger
-from bocli.trial import CRASHED, Trial
+from bocli.trial import CRASHED, WITHDRAWN, Trial
 from bocli.values import Params, to_text
 
 T = TypeVar("T")
@@ -102,23 +102,38 @@ class Problem:
                     return Proposal(params, why)
         return None
 
-    def dead_end(self) -> BocliError:
-        """Tells a space that has been used up from one that never had an allowed point."""
+    def dead_end(self, walked: bool) -> BocliError:
+        """Tells a space that has been used up from one that never had an allowed point.
+
+        `walked` says that every point of the grid was looked at, which for a discrete space is proof.
+        """
         fixed = " ".join(f"{name}={to_text(value)}" for name, value in self.fixed.items())
         among, rules = f" with {fixed}" if fixed else "", listing(self.config.constraints)
-        tried = (trial.params for trial in self.ledger.trials.values() if self.fixed.items() <= trial.params.items())
-        if not rules or any(map(self.region.allows, tried)):
-            return Exhausted(
-                f"The space is exhausted: every point{among} has been tried or is pending. "
-                "Widen it, or repeat a point with `bocli probe`."
+        has_reals = (self.domain.real & self.domain.free).any()
+        is_coarse = walked and has_reals and self.config.search.method == "grid"
+        points = f"point{' on the grid' if is_coarse else ''}{among}"
+        finer = "Raise search.points, or use another method." if is_coarse else ""
+        if rules and not any(map(self._could_suggest, self.ledger.trials.values())):
+            if fixed:
+                return BocliError(f"No {points} satisfies the constraints ({rules}). {finer or 'Fix other values.'}")
+            if is_coarse:
+                return BocliError(f"No {points} satisfies the constraints ({rules}). {finer}")
+            return BocliError(
+                f"No point satisfies the constraints ({rules}), so they seem impossible. "
+                "Loosen them, or widen the ranges and use finer steps."
             )
-        if fixed:
-            return BocliError(f"No point{among} satisfies the constraints ({rules}). Fix other values.")
-        where = " on the grid" if self.config.search.method == "grid" else ""
-        return BocliError(
-            f"No point{where} satisfies the constraints ({rules}), so they seem impossible. "
-            "Loosen them, or widen the ranges and use finer steps."
+        found = " that the search can find" if rules and not walked else ""
+        return Exhausted(
+            f"The space is exhausted: every {points}{found} has been tried or is pending. "
+            + (finer or "Widen it, or repeat a point with `bocli probe`.")
         )
+
+    def _could_suggest(self, trial: Trial) -> bool:
+        space, params = self.config.space, trial.params
+        if trial.state in WITHDRAWN or space.missing(params) or not space.agrees(params, self.fixed):
+            return False
+        chosen = (params.keys() & space.keys()) - self.fixed.keys()
+        return all(space[name].allows(params[name]) for name in chosen) and self.region.allows(params)
 
     def _encode(self, trials: list[Trial]) -> tuple[list[Trial], Array]:
         """Those that still mean something in the space."""

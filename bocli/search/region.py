@@ -3,7 +3,7 @@
 Points are moved, not drawn until they fit, so a region that is a millionth of the box, or a surface, is no harder.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 NEWTON_STEPS = 30
 NUDGE = 1e-7
+SOLVED = 1e-5  # The share of its tolerance that a solved equality may use.
 MARGIN = 1e-9  # How far inside an inequality a moved point aims, in ranges.
+REMAINDERS = 4  # How many parameters are tried as the one that takes up an equality's remainder.
 
 
 class Region:
@@ -25,8 +27,9 @@ class Region:
         self.domain = domain
         self.rules = [part for constraint in constraints for part in constraint.parts()]
         self._names = {name for rule in self.rules for name in rule.names}
-        self._movable = np.array([name in self._names for name in domain.space]) & domain.free & ~domain.unordered
-        self._equal = np.array([rule.is_equality for rule in self.rules], dtype=bool)
+        named = np.array([name in self._names for name in domain.space]) & domain.free
+        self._movable = named & ~domain.unordered
+        self.binds_choices = bool((named & domain.unordered).any())
 
     def allows(self, params: Params) -> bool:
         return all(rule.holds(params) for rule in self.rules)
@@ -49,25 +52,50 @@ class Region:
     def decode(self, row: Array, digits: int) -> Params | None:
         """Rounded to about `digits` digits of each range, or to more where only that keeps the constraints."""
         for attempt in (*range(digits, min(digits + 6, ALL_DIGITS)), ALL_DIGITS):
-            if self.allows(params := self.domain.decode(row, attempt)):
-                return params
-            if self.allows(params := self._round_in_turn(row, attempt)):
-                return params
+            allowed = []
+            for params in filter(self.allows, self._roundings(row, attempt)):
+                if self._is_exact(params):
+                    return params
+                allowed.append(params)
+            if allowed:
+                return allowed[0]
         return None
 
-    def _round_in_turn(self, row: Array, digits: int) -> Params:
-        """Rounds one number at a time, and lets the others make up for it."""
-        domain, loose = self.domain, self._movable & self.domain.real
-        rounded = domain.encode([domain.decode(row, digits)])
-        rows = np.where(loose, row, rounded)
-        # The last is left with the remainder, so it should be one with room on both sides.
-        for column in sorted(np.flatnonzero(loose), key=lambda column: -abs(row[column] - 0.5)):
-            if self._equal.any() and loose.sum() <= self._equal.sum():
-                short = (domain.decode(rows[0], places) for places in range(digits, ALL_DIGITS + 1))
-                return next(filter(self.allows, short), domain.decode(rows[0]))
+    def _is_exact(self, params: Params) -> bool:
+        return all(rule.is_exact(params) for rule in self.rules)
+
+    def _roundings(self, row: Array, digits: int) -> Iterator[Params]:
+        """Ways to round a row, the plainest first."""
+        domain = self.domain
+        yield domain.decode(row, digits)
+        reals = np.flatnonzero(self._movable & domain.real)
+        if not len(reals):
+            return
+        _, slopes, equal = self._linearise(row[None], reals)
+        equalities = slopes[0, equal[0]]
+        # Each independent equality leaves one number that cannot be rounded freely.
+        bound = int(np.linalg.matrix_rank(equalities, tol=1e-6)) if equalities.size else 0
+        solvable = set(reals[equalities.any(axis=0)])
+        # The last are left with the remainder, so they should be in an equality, and have room on both sides.
+        order = sorted(reals, key=lambda column: (column in solvable, -abs(row[column] - 0.5)))
+        if not bound:
+            yield domain.decode(self._round_in_turn(row, digits, order, len(order), 10.0**-digits), digits)
+            return
+        # In `3 * a + b == 10` only b has a remainder that ends, so several are tried.
+        for last in order[::-1][:REMAINDERS]:
+            turns = [column for column in order if column != last] + [last]
+            solved = self._round_in_turn(row, digits, turns, len(turns) - bound, MARGIN)
+            for places in range(digits, ALL_DIGITS + 1):
+                yield domain.decode(solved, places)
+
+    def _round_in_turn(self, row: Array, digits: int, columns: list[np.intp], count: int, margin: float) -> Array:
+        """Rounds the first `count` of the columns one at a time, and lets the later ones make up for it."""
+        domain, loose = self.domain, np.isin(np.arange(len(row)), columns)
+        rows = np.where(loose, row, domain.encode([domain.decode(row, digits)]))
+        for column in columns[:count]:
             rows[0, column], loose[column] = domain.encode([domain.decode(rows[0], digits)])[0, column], False
-            rows = self._project(rows, loose, margin=10.0**-digits if not self._equal.any() else MARGIN)
-        return domain.decode(rows[0], digits)
+            rows = self._project(rows, loose, margin)
+        return rows[0]
 
     def _settle(self, rows: Array) -> Array:
         """Projects, then puts one stepped column at a time on its grid while the others make up for it."""
@@ -86,44 +114,53 @@ class Region:
             busy = busy[~self._inside(rows[busy], exactly=True)]
             if not len(busy):
                 break
-            gaps, slopes = self._linearise(rows[busy], columns)
-            gaps = np.where(self._equal, gaps, gaps + margin)
-            slopes[~(self._equal | (gaps > 0))] = 0
+            gaps, slopes, equal = self._linearise(rows[busy], columns)
+            gaps = np.where(equal, gaps, gaps + margin)
+            slopes[~(equal | (gaps > 0))] = 0  # An inequality that holds asks for nothing.
             at = rows[busy][:, columns]
             step = _shortest_step(slopes, gaps)
             blocked = ((at <= 0) & (step < 0)) | ((at >= 1) & (step > 0))
-            if blocked.any():
+            if blocked.any():  # A column at its bound leaves the work to the others.
                 step = _shortest_step(slopes * ~blocked[:, None, :], gaps)
             moved = np.clip(at + np.clip(step, -0.5, 0.5), 0, 1)
             rows[np.ix_(busy, columns)] = moved
             busy = busy[np.abs(moved - at).max(axis=1) > 1e-15]
         return rows
 
-    def _linearise(self, rows: Array, columns: np.ndarray) -> tuple[Array, Array]:
-        """Gaps (row, rule) and slopes (row, rule, column), scaled so that a gap is a distance."""
+    def _linearise(self, rows: Array, columns: np.ndarray) -> tuple[Array, Array, Mask]:
+        """Gaps (row, rule), slopes (row, rule, column) and which are equalities. A gap is scaled to be a distance."""
         nudges = np.where(rows[:, columns] > 0.5, -NUDGE, NUDGE)
         probes = np.repeat(rows[None], len(columns) + 1, axis=0)
         probes[np.arange(1, len(probes)), :, columns] += nudges.T
-        values = self.domain.columns(probes.reshape(-1, rows.shape[1]), self._names, like=rows)
+        gaps, equal = self._gaps(probes.reshape(-1, rows.shape[1]), like=rows)
+        gaps = gaps.reshape(len(probes), len(rows), -1)
         with np.errstate(all="ignore"):
-            gaps = np.stack([rule.gap(values, np) for rule in self.rules], axis=1).reshape(len(probes), len(rows), -1)
             slopes = np.moveaxis(gaps[1:] - gaps[0], 0, 2) / nudges[:, None, :]
-            length = np.linalg.norm(slopes, axis=2)
+            length = np.hypot.reduce(np.abs(slopes), axis=2)  # Squares would overflow in a huge range.
             usable = np.isfinite(length) & (length > 0)
-            return np.where(usable, gaps[0] / length, 0), np.where(usable[..., None], slopes / length[..., None], 0)
+            distances, directions = gaps[0] / length, slopes / length[..., None]
+        return np.where(usable, distances, 0), np.where(usable[..., None], directions, 0), equal[: len(rows)]
+
+    def _gaps(self, rows: Array, like: Array | None = None) -> tuple[Array, Mask]:
+        """For each row and rule, its gap and whether an equality decides it."""
+        values, shape = self.domain.columns(rows, self._names, like), (len(rows), len(self.rules))
+        gaps, equal = np.empty(shape), np.empty(shape, dtype=bool)
+        with np.errstate(all="ignore"):
+            for index, rule in enumerate(self.rules):
+                gaps[:, index], equal[:, index] = rule.gap(values, np)
+        return gaps, equal
 
     def _inside(self, rows: Array, exactly: bool = False) -> Mask:
         """`exactly` asks for equalities solved to the last digits, which leaves room for rounding."""
-        values = self.domain.columns(rows, self._names)
+        values, inside = self.domain.columns(rows, self._names), np.ones(len(rows), dtype=bool)
         with np.errstate(all="ignore"):
-            inside = [rule.excess(values, np) <= 0 for rule in self.rules]
-            if exactly:
-                inside += [
-                    ~(np.abs(rule.gap(values, np)) > -1e-4 * rule.excess(values, np))
-                    for rule in self.rules
-                    if rule.is_equality
-                ]
-        return np.all(inside, axis=0)
+            for rule in self.rules:
+                excess = rule.excess(values, np)
+                inside &= excess <= 0
+                if exactly:
+                    gap, is_equality = rule.gap(values, np)
+                    inside &= ~(is_equality & (np.abs(gap) > -SOLVED * excess))
+        return inside
 
 
 def _shortest_step(slopes: Array, gaps: Array) -> Array:

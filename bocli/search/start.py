@@ -19,7 +19,7 @@ def defaults(problem: Problem) -> Proposal | None:
     given = {name: parameter.default for name, parameter in space.items() if parameter.default is not ABSENT}
     if not given or any(trial.details.get("why") == "defaults" for trial in problem.ledger.trials.values()):
         return None
-    if any(given.get(name, value) != value for name, value in problem.fixed.items()):
+    if not space.agrees(given, problem.fixed):
         return None
     rows = problem.region.admit(np.where([name in given for name in space], domain.encode([given]), _centre(problem)))
     if not len(rows) or (rest := problem.region.decode(rows[0], DIGITS)) is None:
