@@ -1,6 +1,8 @@
 """The Python API. The command line is a thin layer over it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +31,8 @@ class Study:
     """
 
     def __init__(self, config: Given | Config, remark: Callable[[str], None] = lambda text: None):
+        if isinstance(config, str | PathLike):
+            raise BocliError("Study takes a config as a dict. For a file, use Study.load(path).")
         self.config = config if isinstance(config, Config) else build_config(Document(config))
         self.remark = remark
         self.history = History(self.config, remark)
@@ -43,7 +47,12 @@ class Study:
         seed: int | None = None,
         remark: Callable[[str], None] = lambda text: None,
     ) -> "Study":
-        return cls(build_config(read_document(Path(path))).overridden(history, seed), remark)
+        if not isinstance(path, str | PathLike) or not isinstance(history, str | PathLike | None):
+            raise BocliError("Study.load takes the names of files. For a config that is a dict, use Study(config).")
+        if seed is not None and not (_is_whole(seed) and seed >= 0):
+            raise BocliError(f"{quoted(seed)} cannot be a seed. Give a whole number from 0 up.")
+        config = build_config(read_document(Path(path)))
+        return cls(config.overridden(history, None if seed is None else int(seed)), remark)
 
     # Asking
 
@@ -63,12 +72,13 @@ class Study:
 
         `fix` sets some parameters, and those in `share` get one value for the whole batch.
         """
-        if not 1 <= count <= MAX_BATCH:
-            raise BocliError(f"A batch cannot hold {count} trials. Ask for 1 to {MAX_BATCH:,}.")
+        if not _is_whole(count) or not 1 <= count <= MAX_BATCH:
+            raise BocliError(f"A batch cannot hold {quoted(count)} trials. Ask for 1 to {MAX_BATCH:,}.")
+        share = list(share) if isinstance(share, Iterable) and not isinstance(share, str) else [share]
         for name in share:
-            if name not in self.config.space:
-                raise BocliError(f"'{name}' is not a parameter. {hint(name, self.config.space)}")
-        fixed = entry.read_values(self.config, fix or {})
+            if not isinstance(name, str) or name not in self.config.space:
+                raise BocliError(f"'{name}' is not a parameter. {hint(str(name), self.config.space)}")
+        fixed = entry.read_values(self.config, _by_name(fix))
         batch: list[Trial] = []
         with self.history.transaction(keep=not dry_run) as ledger:
             for _ in range(count):
@@ -84,23 +94,26 @@ class Study:
         return batch
 
     def _next_point(self, ledger: Ledger, fixed: Params) -> dict[str, Any]:
-        def fits(trial: Trial) -> bool:
-            return all(trial.params.get(name, value) == value for name, value in fixed.items())
-
         space = self.config.space
         for trial in ledger.open.values():
-            if trial.state == "queued" and fits(trial) and not space.missing(trial.params):
+            if trial.state == "queued" and space.agrees(trial.params, fixed) and not space.missing(trial.params):
                 return {"id": trial.id, "params": space.active(trial.params), "why": "queued"}
         for trial in ledger.to_retry.values():
-            unchanged = not space.missing(trial.params) and trial.params == space.active(trial.params)
-            allowed = trial.details.get("why") == "queued" or not any(entry.strays(self.config, trial.params))
-            if fits(trial) and unchanged and allowed:
+            if space.agrees(trial.params, fixed) and self._is_worth_retrying(ledger, trial):
                 origin = {key: trial.details[key] for key in ("why", "model", "pair") if key in trial.details}
                 return {"id": ledger.next_id, "params": trial.params, **origin, "retry_of": trial.id}
         from bocli.search import Problem, propose
 
         proposal = propose(Problem(self.config, ledger, self.history.seed, fixed, self._memo))
         return {"id": ledger.next_id, "params": proposal.params, "why": proposal.why, **proposal.details}
+
+    def _is_worth_retrying(self, ledger: Ledger, trial: Trial) -> bool:
+        space, params = self.config.space, trial.params
+        if space.missing(params) or params != space.active(params):
+            return False
+        if trial.details.get("why") == "queued":  # The user asked for this very point.
+            return True
+        return not ledger.taken.get(space.key(params)) and not any(entry.strays(self.config, params))
 
     def probe(self, params: Given, *, note: str | None = None) -> Trial:
         """Queues a point, which the next suggestion takes first."""
@@ -128,6 +141,8 @@ class Study:
         note: str | None = None,
         **details: Any,
     ) -> Trial:
+        if state not in FINISHED and state != "interrupted":
+            raise BocliError(f"A trial cannot end as {quoted(state)}. {hint(str(state), (*FINISHED, 'interrupted'))}")
         with self.history.transaction() as ledger:
             old = None if id is None else self._trial(ledger, id)
             if old and old.state in (*FINISHED, "discarded"):
@@ -140,7 +155,7 @@ class Study:
                 "result",
                 id=old.id if old else ledger.next_id,
                 state=state,
-                params=self._point(params or {}, old),
+                params=self._point(params, old),
                 metrics=metrics,
                 **_noted(note),
                 **details,
@@ -148,7 +163,7 @@ class Study:
 
     def amend(self, id: int, changes: Given | None = None, *, failed: bool = False, note: str | None = None) -> Trial:
         """Corrects parameters, metrics or the note. A metric makes the trial done, whatever it was."""
-        params, result = entry.split_pairs(self.config, changes or {})
+        params, result = entry.split_pairs(self.config, {str(k): v for k, v in _by_name(changes).items()})
         if failed and result:
             raise BocliError("A failed trial has no result. Give either --failed or the metrics.")
         if not (params or result or failed or note is not None):
@@ -171,18 +186,21 @@ class Study:
         self.history.record(kind, **fields)
         return _copy(self.history.current().trials[fields["id"]])
 
-    def _point(self, given: Given, old: Trial | None = None) -> Params:
-        params = entry.read_point(self.config, given, old.params if old else None)
+    def _point(self, given: Given | None, old: Trial | None = None) -> Params:
+        params = entry.read_point(self.config, _by_name(given), old.params if old else None)
         if not old or params != old.params:
             for stray in entry.strays(self.config, params):
                 self.remark(f"Accepted, though {stray}.")
         return params
 
     def _trial(self, ledger: Ledger, id: int) -> Trial:
+        if not _is_whole(id):
+            shown = "A trial" if isinstance(id, Trial) else quoted(id)
+            raise BocliError(f"{shown} is not an id. Give a whole number, such as `trial.id`.")
         if id not in ledger.trials:
             waiting = ", ".join(str(trial.id) for trial in list(ledger.open.values())[-12:])
             fix = f"Pending: {waiting}." if waiting else "`bocli trials` lists them; `bocli suggest` makes a new one."
-            raise BocliError(f"There is no trial {quoted(id)}. {fix}")
+            raise BocliError(f"There is no trial {id}. {fix}")
         return ledger.trials[id]
 
     # Reading
@@ -207,13 +225,25 @@ class Study:
 
     def predict(self, params: Given) -> dict[str, "Estimate"]:
         """For each objective and required metric, the mean and the 90% interval of a new result at this point."""
-        return self.beliefs().predict(entry.read_point(self.config, params))
+        return self.beliefs().predict(entry.read_point(self.config, _by_name(params)))
 
     def beliefs(self) -> "Beliefs":
         from bocli.search import Problem
         from bocli.search.beliefs import Beliefs
 
         return Beliefs(Problem(self.config, self.history.current(), self.history.seed, {}, self._memo))
+
+
+def _is_whole(number: object) -> bool:
+    return type(number) is int or (isinstance(number, Integral) and not isinstance(number, bool))
+
+
+def _by_name(given: Given | None) -> Given:
+    if given is None:
+        return {}
+    if hasattr(given, "items"):  # A row of a data frame will do.
+        return given
+    raise BocliError(f"Values go by name, and {quoted(given)} has none. Give a dict such as {{'x': 0.5}}.")
 
 
 def _noted(note: str | None) -> dict[str, str]:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from conftest import ROOT, bowl, box, optimise, study_of, wait_for
 from hypothesis import given, settings
@@ -176,3 +177,51 @@ def test_any_history_replays_to_the_same_study(tmp_path_factory, actions):
     assert replayed.trials == study.trials
     assert replayed.best() == study.best()
     assert +replayed.history.current().taken == +study.history.current().taken
+
+
+def test_an_interrupted_point_that_has_since_been_measured_is_not_retried():
+    study = study_of(box(1))
+    lost = study.finish(study.suggest().id, "interrupted", {})
+    study.register(None, 1, params=lost.params)
+    assert study.suggest().params != lost.params
+
+
+def test_a_history_that_cannot_be_read_says_so(tmp_path):
+    with pytest.raises(BocliError, match="Cannot read"):
+        study_of(box(1), history=str(tmp_path)).best()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda study: study.register(True, 1),
+        lambda study: study.register([1], 1),
+        lambda study: study.register(study.trials[0], 1),
+        lambda study: study.register(1, None),
+        lambda study: study.register(1, 1, params=[1]),
+        lambda study: study.finish(1, "over", {}),
+        lambda study: study.suggest_batch(2.5),
+        lambda study: study.suggest_batch(2, share=[1]),
+        lambda study: study.suggest(fix="x0"),
+        lambda study: study.probe({"x0": 1, "k": {"a"}}),
+        lambda study: study.amend(1, {1: 2}),
+        lambda study: study.predict(3),
+        lambda study: Study("bocli.yaml"),
+        lambda study: Study.load({}),
+        lambda study: Study.load(ROOT / "tests/format-1/bocli.yaml", seed=-1),
+    ],
+)
+def test_a_wrong_type_is_refused_and_records_nothing(call):
+    study = study_of({**box(1), "k": {"choices": ["a", "b"]}})
+    before = study.suggest_batch(1)
+    with pytest.raises(BocliError):
+        call(study)
+    assert study.trials == before
+
+
+def test_numpy_scalars_are_recorded_as_plain_values(tmp_path):
+    study = study_of({**box(1), "k": {"choices": [1, "1", True]}}, history=str(tmp_path / "h.jsonl"))
+    study.suggest_batch(np.int64(3), share="x0")
+    for id, choice in zip(np.arange(1, 4), [np.int64(1), np.str_("1"), np.True_]):
+        study.register(id, np.float64(2), params={"x0": np.float64(0.5), "k": choice})
+    assert repr([list(trial.params.values()) for trial in study.trials]) == "[[0.5, 1], [0.5, '1'], [0.5, True]]"

@@ -28,7 +28,14 @@ class History:
     def current(self, mixing: bool = True) -> Ledger:
         """With what other processes have written. `mixing` is for callers that set old results beside the config."""
         if self._journal and self._unsaved is None:
-            self._catch_up(self._journal)
+            try:
+                self._catch_up(self._journal)
+            except OSError as error:
+                self._start_over()
+                raise BocliError(
+                    f"Cannot read {self._journal.path}: {error.strerror or error}. "
+                    "Allow reading it, or name another history with --history."
+                ) from None
         ledger = self._ledger
         if mixing and ledger.definition and ledger.definition is not self._compared:
             if fault := mismatch(ledger, self._config):
