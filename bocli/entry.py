@@ -59,7 +59,8 @@ def read_point(config: Config, given: Mapping[str, Any], base: Params | None = N
     space = config.space
     if base is not None:
         # A value that comes back as it was printed stays what it was, even if the config has since changed.
-        given = {name: value for name, value in given.items() if name not in base or value != to_text(base[name])}
+        printed = {name: to_text(value) for name, value in base.items() if name in given}
+        given = {name: value for name, value in given.items() if type(value) is not str or value != printed.get(name)}
         if not given:
             return base
     values = read_values(config, given)

@@ -38,10 +38,16 @@ def to_number(given: Any) -> int | float:
     """A finite number, from text or from any numeric type."""
     if isinstance(given, str):
         return _parse_number(given)
-    number: Any = given
-    if not isinstance(given, Real) or isinstance(given, bool) or not abs(number) < LARGEST:
+    number = unboxed(given)
+    is_real = isinstance(number, Real) and not isinstance(number, bool)
+    if not is_real or not abs(number) < LARGEST:
         raise _not_a_number(given)
-    return int(number) if isinstance(given, Integral) else float(number)
+    return int(number) if isinstance(number, Integral) else float(number)
+
+
+def unboxed(given: Any) -> Any:
+    """A NumPy or PyTorch scalar as Python's own."""
+    return given.item() if getattr(given, "ndim", None) == 0 else given
 
 
 def _parse_number(given: str) -> int | float:

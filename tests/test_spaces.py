@@ -210,3 +210,13 @@ def test_a_used_up_grid_says_how_to_make_it_finer():
 def test_a_value_can_be_fixed_far_outside_its_range(method):
     study = optimise(study_of(box(2), search={"method": method}), bowl, 9)
     assert study.suggest(fix={"x0": 1000}).params["x0"] == 1000
+
+
+@pytest.mark.filterwarnings("error")
+def test_numpy_scalars_are_plain_numbers_and_arrays_are_refused():
+    study = study_of({"n": {"choices": list(np.arange(3))}})
+    first, second = study.suggest_batch(2)
+    assert type(first.params["n"]) is int
+    assert study.register(first.id, np.float32(0.5)).metrics == {"y": 0.5}
+    with pytest.raises(BocliError, match="not a finite number"):
+        study.register(second.id, np.array(1.0), params={"n": np.array([1, 2])})

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from bocli.values import to_number, to_seconds, to_text
+from bocli.values import to_number, to_seconds, to_text, unboxed
 
 
 def _listed(value: Any) -> Any:
@@ -49,7 +49,9 @@ class ParameterKeys(Section):
     high: Number | None = key("The largest value.")
     log: bool = key("Search on a log scale.", False)
     step: Number | None = key("Only low, low + step, low + 2 step, …", gt=0)
-    choices: list[Any] | None = key("The values. Numbers are ordered; names are not.")
+    choices: list[Annotated[Any, BeforeValidator(unboxed)]] | None = key(
+        "The values. Numbers are ordered; names are not."
+    )
     default: Any = key("Tried first.")
     previously: Any = key("The value that it had in the trials from before it was declared.")
     when: dict[str, Values] = key("Present only while each of these parameters has one of these values.", {})
