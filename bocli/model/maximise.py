@@ -7,7 +7,8 @@ import numpy as np
 
 from bocli.model.arrays import Array, Mask, Score
 
-POLISHES = 8
+SURVIVORS = 100
+RIDGE_ROUNDS, POLISHES = 12, 8
 MAX_POLISHED = 12  # Parameters in one Newton step, whose stencil grows as their square.
 
 
@@ -35,27 +36,43 @@ class Moves:
         return self.admit(np.where(changed, moved, rows))
 
 
-def maximise(score: Score, candidates: Array, moves: Moves, known: Array, rng: np.random.Generator) -> Array:
-    """Rows from the best down. `known` are the points with results, near which the score changes fastest."""
+def maximise(
+    score: Score, candidates: Array, moves: Moves, known: Array, rng: np.random.Generator, ridged: bool = False
+) -> Array:
+    """Rows from the best down. `known` are the points with results, near which the score changes fastest.
+
+    A `ridged` score has walls too sharp for finite differences, as a well-known requirement makes.
+    """
     rows, values = _ranked(candidates, score(candidates))
+
+    def consider(more: Array) -> None:
+        nonlocal rows, values
+        if len(more):
+            rows, values = _ranked(np.vstack([rows[:SURVIVORS], more]), np.append(values[:SURVIVORS], score(more)))
+
     for widest in (0.2, 0.05):
-        children = moves.mutate(rows[:10], 100, widest / 30, widest, rng)
-        if len(children):
-            rows, values = _ranked(np.vstack([rows[:100], children]), np.append(values[:100], score(children)))
+        consider(moves.mutate(rows[:10], 100, widest / 30, widest, rng))
     smooth = np.flatnonzero(moves.free & (moves.counts > 1000) & ~moves.unordered)
-    for _ in range(POLISHES if len(smooth) else 0):
+    if not len(smooth):
+        return rows
+    for _ in range(RIDGE_ROUNDS if ridged else 0):
+        consider(moves.admit(_along_ridges(rows[:25], smooth, rng)))
+    for _ in range(POLISHES):
         columns = smooth if len(smooth) <= MAX_POLISHED else rng.choice(smooth, MAX_POLISHED, replace=False)
-        nearest = np.abs(known - rows[0]).max(axis=1).min()
-        steps = moves.admit(
-            _newton_steps(score, rows[0], columns, min(max(0.02 * nearest, 1e-7), 2e-3), 2 * nearest + 1e-3)
-        )
-        if not len(steps):
-            break
-        before = values[0]
-        rows, values = _ranked(np.vstack([rows, steps]), np.append(values, score(steps)))
-        if values[0] - before < 0.01:
+        nearest, before = np.abs(known - rows[0]).max(axis=1).min(), values[0]
+        h = min(max(0.02 * nearest, 1e-7), 2e-3)
+        consider(moves.admit(_newton_steps(score, rows[0], columns, h, 2 * nearest + 1e-3)))
+        if not values[0] > before + 0.01:
             break
     return rows
+
+
+def _along_ridges(leaders: Array, columns: np.ndarray, rng: np.random.Generator) -> Array:
+    """Differential evolution: the differences between good points run along the ridge that they lie on."""
+    base, ahead, behind = rng.integers(len(leaders), size=(3, 60))
+    children = leaders[base // 3]
+    children[:, columns] += rng.uniform(0.2, 1.2, (60, 1)) * (leaders[ahead] - leaders[behind])[:, columns]
+    return children
 
 
 def _ranked(rows: Array, values: Array) -> tuple[Array, Array]:

@@ -28,7 +28,8 @@ def propose(problem: Problem) -> Proposal | None:
     if not len(candidates):
         return None
     score = _without_repeats(score, problem)
-    rows = maximise(score, candidates, problem.moves, x[surrogate.order[:KEPT]], problem.rng)
+    known = x[surrogate.order[:KEPT]]
+    rows = maximise(score, candidates, problem.moves, known, problem.rng, ridged=bool(problem.config.requirements))
     is_near = distances(rows[:1], x[surrogate.ranked[:1]], problem.domain.unordered).max() < REFINING
     proposal = problem.first_new(rows, "refine" if is_near else "explore", _digits(score, rows[0], problem))
     return proposal._replace(details={"model": "local"}) if proposal and is_local else proposal

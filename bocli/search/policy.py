@@ -14,6 +14,7 @@ from bocli.search.problem import Problem
 
 INIT_POINTS = 5
 FRONT_BOLDNESS = 0.8  # With several objectives.
+REQUIRING_WIDTH = 0.85  # The start width, where some result must first meet the requirements.
 MAX_EARLY = 100
 
 
@@ -40,7 +41,8 @@ def for_space(problem: Problem) -> Policy:
 
 
 def for_each_parameter(problem: Problem) -> Policy:
-    return blend(REAL, DISCRETE, coarseness(problem.domain.counts))
+    policy = blend(REAL, DISCRETE, coarseness(problem.domain.counts))
+    return policy._replace(start_width=REQUIRING_WIDTH) if problem.config.requirements else policy
 
 
 def boldness(problem: Problem, best: int) -> float:
