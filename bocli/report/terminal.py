@@ -90,7 +90,7 @@ def budget_line(used: int, limit: int | None, counts: dict[str, int], plain: boo
     if not limit:
         return Text(wording.tally(counts))
     filled = min(BAR_WIDTH, BAR_WIDTH * used // limit)
-    full, empty = "#-" if plain else "█░"
+    full, empty = "#-" if plain else "━─"
     return Text.assemble(
         (full * filled, "green"), (empty * (BAR_WIDTH - filled), "dim"), f" {used}/{limit}  {wording.tally(counts)}"
     )
