@@ -108,7 +108,7 @@ def train(job: tuple[int, bool]) -> np.ndarray:
         space=space, objective=objective | ({"prune": {"step": "epoch"}} if prune else {}), seed=seed
     ) as folder:
         np.savez(folder / "digits.npz", *load_digits(return_X_y=True))
-        timed(folder, "bocli", "run", "--trials", 60 if prune else 30)
+        timed(folder, "bocli", "run", "--trials", 100 if prune else 30)
         best, curve = np.inf, []
         for trial in Study.load(folder / "bocli.yaml").trials:
             curve += [best] * (folder / f"bocli.trials/{trial.id}/stdout").read_text().count("epoch=")
@@ -130,7 +130,7 @@ def pruning() -> None:
     ]
     print(
         f"  {np.exp(log_saving(*typical)):.2f}; after {length} epochs the loss is {typical[0][-1]:.4f} with, "
-        f"and {typical[1][-1]:.4f} without; epochs a trial: {np.mean(list(map(len, pruned))) / 60:.1f} with"
+        f"and {typical[1][-1]:.4f} without; epochs a trial: {np.mean(list(map(len, pruned))) / 100:.1f} with"
     )
 
 

@@ -101,7 +101,7 @@ class Acquisition(Section):
     kind: Annotated[Literal["auto", "ei", "pi", "ucb", "kg", "explore"], _keyword({"poi": "pi"})] = key(
         "What the gp method looks for in its next point.", "auto"
     )
-    xi: Number = key("ei, pi: the least improvement that counts, in standard deviations of the results.", 0, ge=0)
+    xi: Number | None = key("ei, pi: the least improvement that counts, in standard deviations of the results.", ge=0)
     kappa: Number = key("ucb: the weight of uncertainty.", 2.576, ge=0)
 
 

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, NamedTuple
 
-POLL_SECONDS = 0.02
+SHORTEST_POLL, LONGEST_POLL = 0.003, 0.1  # Seconds. Between them, a fiftieth of the time so far.
 GRACE_SECONDS = 3.0  # From SIGTERM to SIGKILL. GitHub waits 7.5 s after it cancels a job.
 STRAGGLER_SECONDS = 0.2  # The same, for what a finished command left running.
 HAS_PROC = os.path.exists("/proc/self/stat")
@@ -98,7 +98,7 @@ def _follow(process: "subprocess.Popen[bytes]", started: float, watch: Callable[
     waiter.start()
     try:
         while not reason:
-            waiter.join(POLL_SECONDS)
+            waiter.join(min(max((time.perf_counter() - started) / 50, SHORTEST_POLL), LONGEST_POLL))
             if not waiter.is_alive():
                 break
             reason = watch(time.perf_counter() - started)
@@ -114,7 +114,7 @@ def _end_session(session: int, grace: float) -> None:
     groups = _live_groups(session)
     _send(signal.SIGTERM, groups)
     while groups and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS / 2)
+        time.sleep(SHORTEST_POLL)
         groups = _live_groups(session)
     _send(signal.SIGKILL, groups)
 

@@ -20,6 +20,7 @@ REFERENCE_SPAN, REFERENCE_MARGIN = 0.3, 0.3  # The hypervolume's corner lies thi
 MAX_PENDING, MAX_CRASHED = 200, 50
 REQUIREMENT_BOLDNESS = 0.6
 PENDING_DOUBT = 0.5  # Standard deviations by which a pending trial is expected to disappoint.
+PI_XI = 0.2  # With none, the surest improvement is always a tiny step from the incumbent.
 LIKELY = math.log(0.5)
 HOPELESS = 30  # Past this, a log score falls only slowly, or it would outweigh any chance of a crash.
 
@@ -100,14 +101,15 @@ class Scorer:
         if len(gps) > 1:
             return self._front_improvement()
         [gp], best = gps, float(self.incumbents.min())
+        xi = settings.xi if settings.xi is not None else PI_XI if kind == "pi" else 0
         match kind:
             case "kg":
                 return acquisition.knowledge_gradient(gp, self._rivals(gp))
             case "pi":
-                return acquisition.probability_of_improvement(gp, best - settings.xi)
+                return acquisition.probability_of_improvement(gp, best - xi)
             case "ucb":
                 return acquisition.confidence_bound(gp, best, settings.kappa)
-        return acquisition.expected_improvement(gp, best - settings.xi, self.boldness)
+        return acquisition.expected_improvement(gp, best - xi, self.boldness)
 
     def _rivals(self, gp: GP) -> Array:
         """Points that one more result could show to be the best."""
