@@ -25,9 +25,9 @@ for panel, problem in zip(panels.flat, PROBLEMS):
         else:
             panel.set_ylim(low - 0.05 * (high - low), high)
     panel.set_title(problem, fontsize=10)
-    panel.tick_params(labelsize=7)
+    panel.tick_params(which="both", labelsize=7)
     panel.spines[["top", "right"]].set_visible(False)
-panels[0, 0].legend(frameon=False)
+figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
 figure.supxlabel("evaluations")
 figure.supylabel("best value so far (less is better)")
 figure.savefig(HERE.parent / "docs" / "convergence.png", dpi=80)
