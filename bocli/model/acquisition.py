@@ -51,8 +51,8 @@ def chance_of_meeting(gp: GP, limit: float, sign: int, boldness: float) -> Score
     """That a new result is below the limit, or with a `sign` of -1 above it."""
 
     def score(x: Array) -> Array:
-        mean, sd = gp.predict(x)
-        return log_ndtr(sign * (limit - mean) / (boldness * np.sqrt(sd**2 + gp.noise)))
+        mean, sd = gp.predict_result(x)
+        return log_ndtr(sign * (limit - mean) / (boldness * sd))
 
     return score
 
@@ -61,8 +61,7 @@ def chance_of_working(gp: GP, limit: float, wariness: float) -> Score:
     """That a new result is below the limit, less a steep cost from `wariness` standard deviations short of it."""
 
     def score(x: Array) -> Array:
-        mean, sd = gp.predict(x)
-        sd = np.sqrt(sd**2 + gp.noise)
+        mean, sd = gp.predict_result(x)
         return log_ndtr((limit - mean) / sd) - 300 * np.maximum(mean + wariness * sd - limit, 0)
 
     return score

@@ -62,6 +62,11 @@ class GP:
         variance = np.maximum(prior - np.einsum("ij,ij->i", loadings, loadings), 1e-15 * prior)
         return self.prior_mean(x) + loadings @ self.whitened, np.sqrt(variance)
 
+    def predict_result(self, x: Array) -> tuple[Array, Array]:
+        """The same of one new result, noise included."""
+        mean, sd = self.predict(x)
+        return mean, np.sqrt(sd**2 + self.noise)
+
     def mean(self, x: Array) -> Array:
         return self.prior_mean(x) + self.kernel(x, self.x) @ (self.whitened @ self.whitener)
 

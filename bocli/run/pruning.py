@@ -13,7 +13,7 @@ from bocli.config import Config
 from bocli.run import output
 from bocli.run.metrics import MetricReader
 from bocli.store.ledger import Ledger
-from bocli.trial import Curve, Trial, best_by
+from bocli.trial import Curve, best_by
 
 LAG = 0.6  # A trial must have matched the leader as it was at this share of its steps, so slow starters get a chance.
 EARLIEST = 0.04  # Of a full run's steps.
@@ -42,7 +42,7 @@ class Leader:
 
     def __init__(self, config: Config):
         self._config = config
-        self._best: list[Trial] = []
+        self._best: tuple[float, int, Curve] | None = None  # Its loss, id and curve.
         self._seen: tuple[Ledger, int] | None = None  # A correction or a reread history means starting over.
         self._count = 0
 
@@ -51,15 +51,15 @@ class Leader:
             return None
         [(metric, sign)] = self._config.goals.items()
         if self._seen != (ledger, ledger.corrections):
-            self._seen, self._best, self._count = (ledger, ledger.corrections), [], 0
+            self._seen, self._best, self._count = (ledger, ledger.corrections), None, 0
         for id in itertools.islice(reversed(ledger.finish_order), ledger.finished - self._count):
             trial = ledger.trials[id]
             is_whole = trial.state == "done" and metric in trial.metrics and trial.details.get("curve")
             if is_whole and self._config.meets_requirements(trial.metrics):
-                self._best.append(trial)
+                entry = (sign * trial.metrics[metric], trial.id, trial.details["curve"])
+                self._best = min(self._best or entry, entry)
         self._count = ledger.finished
-        self._best = sorted(self._best, key=lambda trial: (sign * trial.metrics[metric], trial.id))[:1]
-        return Pruner(prune.step, metric, sign, prune.warmup, self._best[0].details["curve"] if self._best else [])
+        return Pruner(prune.step, metric, sign, prune.warmup, self._best[2] if self._best else [])
 
 
 def no_steps_remark(config: Config) -> str:

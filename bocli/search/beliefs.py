@@ -62,8 +62,8 @@ class Beliefs:
     @one_thread()
     def estimates(self, metric: str, rows: Array, with_noise: bool = True) -> list[Estimate]:
         model = self._model(metric)
-        mean, sd = model.gp.predict(rows)
-        return self._in_units(metric, model, mean, np.sqrt(sd**2 + with_noise * model.gp.noise))
+        mean, sd = model.gp.predict_result(rows) if with_noise else model.gp.predict(rows)
+        return self._in_units(metric, model, mean, sd)
 
     @one_thread()
     def held_out(self, metric: str) -> list[tuple[Trial, Estimate]]:
@@ -79,8 +79,8 @@ class Beliefs:
         for index in self._suspects(metric) if len(order) >= ENOUGH_TO_DOUBT else ():
             if "runner" not in (trial := self._results.trials[index]).details:
                 model = self._surrogate.fit(order[order != index], y, self._surrogate.prior)
-                mean, sd = model.gp.predict(self._results.x[[index]])
-                found.append((trial, self._in_units(metric, model, mean, np.sqrt(sd**2 + model.gp.noise))[0]))
+                mean, sd = model.gp.predict_result(self._results.x[[index]])
+                found.append((trial, self._in_units(metric, model, mean, sd)[0]))
         return found
 
     def _suspects(self, metric: str) -> list[int]:
@@ -156,7 +156,7 @@ class Beliefs:
 
     @one_thread()
     def pressed_bound(self, params: Params, name: str, metric: str) -> str | None:
-        """ "low" or "high", if the point is at that bound and the model is sure that it gets better towards it."""
+        """The bound, `low` or `high`, that the point is at, if the model is sure that it gets better towards it."""
         domain, gp = self._problem.domain, self._model(metric).gp
         [row], column = domain.encode([params]), domain.index[name]
         if np.isnan(row).any() or abs(abs(row[column] - 0.5) - 0.5) > 0.005:
@@ -185,9 +185,8 @@ class Beliefs:
         problem, surrogate = self._problem, self._surrogate
         if metric in problem.config.goals:
             return surrogate.objective(list(problem.config.goals).index(metric))
-        return problem.cached(
+        return surrogate.cached(
             ("metric", metric),
-            problem.ledger.revision,
             lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior),
         )
 

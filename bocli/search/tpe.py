@@ -64,9 +64,8 @@ class Density:
         near = centres + self._widths[parts] * ndtri(
             np.clip(self._below[parts] + lots * self._within[parts], 1e-9, 1 - 1e-9)
         )
-        anywhere = np.where(
-            self._domain.unordered, np.floor(rng.random(lots.shape) * self._levels), rng.random(lots.shape)
-        )
+        levels = self._domain.choices(rng.random(lots.shape))
+        anywhere = np.where(self._domain.unordered, levels, rng.random(lots.shape))
         kept = self._shaped[parts] & ~(self._domain.unordered & (lots < self._stray))
         return np.where(kept, np.where(self._domain.unordered, centres, near), anywhere)
 
