@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bocli.errors import BocliError, Exhausted
+from bocli.core.errors import BocliError, Exhausted
 
 if TYPE_CHECKING:
     from bocli.study import Study

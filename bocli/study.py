@@ -6,15 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bocli import entry
-from bocli.config import Config, build_config, read_document
+from bocli.config import Config, build_config, entry, read_document
 from bocli.config.document import Document
-from bocli.entry import Result
-from bocli.errors import BocliError, Exhausted, counted, hint
+from bocli.config.entry import Result
+from bocli.core.errors import BocliError, Exhausted, counted, hint
+from bocli.core.trial import FINISHED, Trial
+from bocli.core.values import Params, quoted
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
-from bocli.trial import FINISHED, Trial
-from bocli.values import Params, quoted
 
 if TYPE_CHECKING:
     from bocli.search.beliefs import Beliefs, Estimate
@@ -215,7 +214,7 @@ class Study:
 
     def best(self, *, model: bool = False) -> Trial | None:
         """The incumbent, or with `model` the trial that the model believes best. None before there is one."""
-        if len(self.config.goals) > 1:
+        if len(self.config.objective.goals) > 1:
             raise BocliError(
                 "With several objectives no one trial is the best. `bocli best` and `Study.front()` "
                 "give the Pareto front, and `bocli predict` the model's view of any point."

@@ -56,13 +56,13 @@ def test_yaml_means_what_it_looks_like(tmp_path):
     lr, c = study.config.space.values()
     assert (lr.low, lr.high, lr.log) == (1e-4, 10, True)
     assert json.dumps(c.choices) == '["NO", "off", "1:30", "010", true, 1, 1.0, "1", null]'
-    assert study.config.template.command == ["python", "{lr}", "1.10"]
+    assert study.config.objective_keys.command == ["python", "{lr}", "1.10"]
 
 
 def test_a_version_a_label_and_a_path_stay_as_written(tmp_path):
     objective = "objective: {minimize: y, version: 1.10, labels: {y: 280}}\n"
     config = load(tmp_path, f"space: {{x: {{low: 0, high: 1}}}}\n{objective}history: ~no-such-user.jsonl").config
-    assert (config.objective.version, config.objective.labels) == ("1.10", {"y": "280"})
+    assert (config.objective_keys.version, config.objective_keys.labels) == ("1.10", {"y": "280"})
     assert config.history == tmp_path / "~no-such-user.jsonl"
 
 

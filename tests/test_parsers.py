@@ -10,11 +10,11 @@ from conftest import study_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bocli.condition import Condition
+from bocli.core.condition import Condition
+from bocli.core.trial import Trial, trial_variables
+from bocli.core.values import to_number, to_seconds, to_text
 from bocli.run import output
-from bocli.template import Template
-from bocli.trial import Trial, trial_variables
-from bocli.values import to_number, to_seconds, to_text
+from bocli.run.template import Template
 
 FLOATS = st.floats(-1e300, 1e300)
 

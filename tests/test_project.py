@@ -14,25 +14,7 @@ from bocli.cli.app import COMMANDS
 from bocli.config import schema
 
 # From the top down. A layer imports only those below it.
-LAYERS = [
-    "__main__",
-    "cli",
-    "report",
-    "run",
-    "sheet",
-    "stopping",
-    "study",
-    "entry",
-    "search",
-    "store",
-    "config",
-    "template",
-    "condition",
-    "trial",
-    "space",
-    "values",
-    "errors",
-]
+LAYERS = ["__main__", "cli", "report", "run", "sheet", "study", "search", "store", "config", "model", "core"]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -46,10 +28,8 @@ def test_imports_point_one_way():
             for alias in node.names
         ]
         used = {name.split(".")[1] for name in names if name.startswith("bocli.")}
-        if own == "model":
-            assert used <= {"model"}, path
-        elif own != "__init__":
-            assert used <= {*LAYERS[LAYERS.index(own) :], *["model"] * (own == "search")}, path
+        if own != "__init__":
+            assert used <= set(LAYERS[LAYERS.index(own) :]), path
 
 
 @pytest.mark.parametrize("words", ["register x=0.5 y=1", "best", "trials", "--help"])
@@ -71,7 +51,7 @@ def test_the_bench_needs_nothing_of_posix(bocli):
     bocli.write("s.csv", "id,y\n1,2\n")
     script = (
         "import os, signal, sys; del os.killpg, os.setsid, signal.SIGHUP, signal.SIGKILL, signal.SIGPIPE\n"
-        "sys.modules['bocli.run'] = None; from bocli.cli import main; main()"
+        "sys.modules['bocli.run.process'] = None; from bocli.cli import main; main()"
     )
     for words in ("check", "suggest", "register --csv s.csv", "status", "report"):
         subprocess.run(

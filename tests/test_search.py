@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bocli import BocliError, Exhausted
-from bocli.search.domain import Domain
+from bocli.search.encoding.domain import Domain
 
 METHODS = ["gp", "tpe", "cmaes", "spsa", "sobol", "random", "grid"]
 

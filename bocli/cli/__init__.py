@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
 
 PATH_ERRORS = (errno.ENOENT, errno.EISDIR, errno.ENOTDIR)
 

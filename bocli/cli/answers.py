@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bocli import entry
 from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, Format, HistoryFile, Pairs, Seed, load, read_pairs, say
+from bocli.config import entry
 from bocli.config.checks import requirement
-from bocli.errors import BocliError, WorkFailed, hint
+from bocli.core.errors import BocliError, WorkFailed, hint
 from bocli.report import formats, wording
 from bocli.study import Study
 
 if TYPE_CHECKING:
-    from bocli.condition import Condition
+    from bocli.core.condition import Condition
 
 WATCH_SECONDS = 1
 
@@ -97,8 +97,8 @@ def _gate(text: str, study: Study) -> "Condition":
         gate = requirement(text)
     except ValueError as error:
         raise BocliError(f"--require: {error}") from None
-    for name in gate.names - set(study.config.metrics):
-        raise BocliError(f"--require: '{name}' is not a metric. {hint(name, study.config.metrics)}")
+    for name in gate.names - set(study.config.objective.metrics):
+        raise BocliError(f"--require: '{name}' is not a metric. {hint(name, study.config.objective.metrics)}")
     return gate
 
 

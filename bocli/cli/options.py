@@ -10,9 +10,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
+from bocli.core.values import printable, quoted
 from bocli.study import Study
-from bocli.values import printable, quoted
 
 DEFAULT_CONFIG = Path("bocli.yaml")
 

@@ -9,8 +9,9 @@ from typing import Any
 from bocli.cli.options import read_pairs
 from bocli.config import build_config
 from bocli.config.document import Document
-from bocli.errors import BocliError
-from bocli.values import NUMBER, to_value
+from bocli.core.errors import BocliError
+from bocli.core.values import NUMBER, to_value
+from bocli.run.template import command_faults
 
 
 def quick_config(
@@ -26,7 +27,7 @@ def quick_config(
         "space": {name: _parameter(name, text) for name, text in read_pairs(params).items()},
         "objective": {key: value for key, value in objective.items() if value},
     }
-    build_config(Document(data))  # So that a faulty line leaves no file behind.
+    build_config(Document(data), command_faults)  # So that a faulty line leaves no file behind.
     text = ""
     for section, keys in data.items():
         text += f"{section}:\n"

@@ -10,16 +10,18 @@ from typing import Annotated
 
 import typer
 
-from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, load, say, study_options
+from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
+from bocli.config import build_config, read_document
 from bocli.config.checks import idle_settings
 from bocli.config.schema import ConfigKeys
-from bocli.errors import BocliError, WorkFailed, counted, listing
+from bocli.core.errors import BocliError, WorkFailed, counted, listing
+from bocli.core.trial import Trial
+from bocli.core.values import printable
 from bocli.report import formats, wording
+from bocli.run.template import Template, command_faults
 from bocli.store.definition import describe
 from bocli.store.ledger import Ledger
 from bocli.study import Study
-from bocli.trial import Trial
-from bocli.values import printable
 
 EXAMPLE = """\
 # What may vary. Also: `log: true`, `step: 5`, `default: 1`, `unit: mm`, `when: {shape: [round]}`.
@@ -66,8 +68,8 @@ def check(
     Example:
       bocli check --run
     """
-    study = load(config, history, seed)
-    ledger, template = study.history.current(), study.config.template
+    study = Study(build_config(read_document(config), command_faults).overridden(history, seed), say)
+    ledger = study.history.current()
     remark_on_config(study)
     # From a study without results, since this one's space may be used up.
     sample = Study(replace(study.config, history=None, seed=study.history.seed)).suggest()
@@ -78,9 +80,9 @@ def check(
         ["history", f"{study.config.history}, {counted(len(ledger.trials), 'trial')}", ""],
     ]
     print(f"{config} is valid.\n{formats.aligned(rows)}", end="")
-    if template:
+    if study.config.command_text:
         print("The command, for a first point:")
-        for line in template.shown(sample.params).splitlines():
+        for line in Template.of(study.config).shown(sample.params).splitlines():
             print(f"  {printable(line)}")
     if run:
         _evaluate_once(study, sample)
@@ -90,7 +92,7 @@ def remark_on_config(study: Study) -> None:
     config = study.config
     if idle := idle_settings(config):
         say(f"With this method and acquisition, these have no effect: {listing(idle)}.")
-    if config.template and (names := config.template.unmentioned()):
+    if config.command_text and (names := Template.of(config).unmentioned()):
         say(
             f"The command never mentions {listing(names)}. Add {{{names[0]}}} or {{args}}, "
             f"unless the program reads ${config.space[names[0]].variable} or $BOCLI_PARAMS."

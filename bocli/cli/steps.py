@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from bocli import entry
 from bocli.cli.options import (
     DEFAULT_CONFIG,
     ConfigFile,
@@ -22,11 +21,12 @@ from bocli.cli.options import (
     say,
     study_options,
 )
-from bocli.errors import BocliError, counted
+from bocli.config import entry
+from bocli.core.errors import BocliError, counted
+from bocli.core.trial import Trial
+from bocli.core.values import NUMBER
 from bocli.report import formats, wording
 from bocli.study import Study
-from bocli.trial import Trial
-from bocli.values import NUMBER
 
 TrialId = Annotated[int, typer.Argument(metavar="ID", show_default=False)]
 Failed = Annotated[bool, typer.Option("--failed", help="The trial gave no result.")]
@@ -72,7 +72,7 @@ def suggest(
     if dry_run:
         say("This was a dry run: nothing was recorded.")
     elif format == "table":
-        names = study.config.needed_metrics
+        names = study.config.objective.needed
         result = "--value VALUE" if len(names) == 1 else " ".join(f"{name}=VALUE" for name in names)
         say(f"When you have {'the' if len(batch) == 1 else 'a'} result:")
         for trial in batch[:EXPLAINED]:

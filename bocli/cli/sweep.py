@@ -12,10 +12,11 @@ import typer
 from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
 from bocli.cli.setup import remark_on_config, require_posix
 from bocli.config import Config, build_config, read_document
-from bocli.errors import BocliError, WorkFailed
+from bocli.core.errors import BocliError, WorkFailed
+from bocli.core.values import to_seconds
 from bocli.report import wording
+from bocli.run.template import Template, command_faults
 from bocli.study import Study
-from bocli.values import to_seconds
 
 if TYPE_CHECKING:
     from bocli.run.workers import Workers
@@ -82,7 +83,7 @@ def run(
         raise BocliError("--minimize and --maximize go with -p. With a config, the direction is under `objective:`.")
     loaded = _load(config, {"objective": {"command": line}, "budget": {"trials": trials, "time": time}})
     study = Study(loaded.overridden(history, seed), say)
-    study.config.command()  # Refuses a config that has none.
+    Template.of(study.config)  # Refuses a config that has none.
     remark_on_config(study)
     _sweep(study, jobs, scheduler)
 
@@ -132,15 +133,15 @@ def _load(path: Path, overrides: dict[str, dict[str, Any]]) -> Config:
         given = {key: value for key, value in keys.items() if value}
         if given and isinstance(document.data, dict) and isinstance(old := document.data.get(section) or {}, dict):
             document.data[section] = old | given
-    return build_config(document)
+    return build_config(document, command_faults)
 
 
 def _workers(config: Config, jobs: int | None, scheduler: str | None) -> "Workers":
     from bocli.run.result_file import is_shared
     from bocli.run.workers import LocalWorkers
 
-    name = config.objective.result_file
-    if name and (scheduler or (jobs or 1) > 1) and is_shared(name, config.command().text):
+    name = config.objective_keys.result_file
+    if name and (scheduler or (jobs or 1) > 1) and is_shared(name, Template.of(config).text):
         raise BocliError(
             f"Trials that run side by side would overwrite each other's {name}. Have the command write "
             f"to $BOCLI_TRIAL_DIR/{name}, or put $BOCLI_TRIAL in the file's name."

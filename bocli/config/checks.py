@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 from bocli.config.document import Document, Location
 from bocli.config.parameters import name_fault, read_space
-from bocli.config.schema import Acquisition, Budget, ConfigKeys, Objective, Search
+from bocli.config.schema import Acquisition, Budget, ConfigKeys, ObjectiveKeys, Search
 from bocli.config.sections import read_section, unknown_key
-from bocli.errors import BocliError, hint
-from bocli.space import ABSENT, Choice, Parameter, Space
-from bocli.values import NUMBER, Metrics, quoted, to_number
+from bocli.core.errors import hint
+from bocli.core.objective import Objective
+from bocli.core.space import ABSENT, Choice, Parameter, Space
+from bocli.core.values import NUMBER, quoted, to_number
 
 if TYPE_CHECKING:
-    from bocli.condition import Condition
-    from bocli.template import Template
+    from bocli.core.condition import Condition
 
 MAX_OBJECTIVES = 20
 METHOD_KEYS = {
@@ -40,28 +41,13 @@ class Config:
     space: Space
     constraints: list["Condition"]
     objective: Objective
-    requirements: list["Condition"]
-    template: "Template | None"
+    objective_keys: ObjectiveKeys  # The section as it is written, which also says how to measure.
     search: Search
     acquisition: Acquisition
     budget: Budget
     seed: int | None
     folder: Path
     history: Path | None  # None for a study in memory.
-
-    @cached_property
-    def goals(self) -> dict[str, int]:
-        """Each objective's metric, and the sign that turns it into something to minimise."""
-        return dict.fromkeys(self.objective.minimize, 1) | dict.fromkeys(self.objective.maximize, -1)
-
-    @cached_property
-    def needed_metrics(self) -> list[str]:
-        """Those without which a result cannot be judged."""
-        return list(dict.fromkeys([*self.goals, *(name for rule in self.requirements for name in sorted(rule.names))]))
-
-    @cached_property
-    def metrics(self) -> list[str]:
-        return list(dict.fromkeys([*self.needed_metrics, *self.objective.record]))
 
     @cached_property
     def has_conditions(self) -> bool:
@@ -72,23 +58,13 @@ class Config:
             self, history=Path(history) if history else self.history, seed=self.seed if seed is None else seed
         )
 
-    def command(self) -> "Template":
-        if self.template is None:
-            raise BocliError(
-                "There is no command to run. Set objective.command, or give one after `--`. "
-                "To work by hand, use `bocli suggest` and `bocli register`."
-            )
-        return self.template
-
-    def losses(self, metrics: Metrics) -> tuple[float, ...]:
-        """The one place where direction is applied: from here on, less is better."""
-        return tuple(sign * metrics[name] for name, sign in self.goals.items())
-
-    def meets_requirements(self, metrics: Metrics) -> bool:
-        return all(rule.names <= metrics.keys() and rule.holds(metrics) for rule in self.requirements)
+    @property
+    def command_text(self) -> str | None:
+        command = self.objective_keys.command
+        return shlex.join(command) if isinstance(command, list) else command
 
 
-def build_config(document: Document) -> Config:
+def build_config(document: Document, *more_checks: Callable[[Config], Faults]) -> Config:
     data = document.data
     if not isinstance(data, Mapping):
         document.fault((), "this is not a config. It needs `space:` and `objective:`; `bocli init` writes an example.")
@@ -96,14 +72,14 @@ def build_config(document: Document) -> Config:
     for name in data.keys() - ConfigKeys.model_fields.keys():
         document.fault((str(name),), unknown_key(str(name), list(ConfigKeys.model_fields)))
     space = read_space(data.get("space"), document)
-    objective = read_section(Objective, data.get("objective"), ("objective",), document)
+    objective = read_section(ObjectiveKeys, data.get("objective"), ("objective",), document)
+    goals = dict.fromkeys(objective.minimize, "minimize") | dict.fromkeys(objective.maximize, "maximize")
     folder = document.path.parent if document.path else Path()
     config = Config(
         space=space,
         constraints=_constraints(data.get("constraints"), space, document),
-        objective=objective,
-        requirements=_requirements(objective, document),
-        template=_template(objective, space, document),
+        objective=Objective(goals, _requirements(objective, document), objective.record),
+        objective_keys=objective,
         search=read_section(Search, data.get("search"), ("search",), document),
         acquisition=read_section(Acquisition, data.get("acquisition"), ("acquisition",), document),
         budget=read_section(Budget, data.get("budget"), ("budget",), document),
@@ -111,7 +87,7 @@ def build_config(document: Document) -> Config:
         folder=folder,
         history=_history(data.get("history"), folder, document),
     )
-    for check in (_metric_faults, _output_faults, _method_faults, _single_goal_faults, _default_faults):
+    for check in (_metric_faults, _output_faults, _method_faults, _single_goal_faults, _default_faults, *more_checks):
         for location, message in check(config):
             document.fault(location, message)
     document.raise_faults()
@@ -120,7 +96,7 @@ def build_config(document: Document) -> Config:
 
 def requirement(text: str) -> "Condition":
     """A condition in which every name is a metric."""
-    from bocli.condition import Condition
+    from bocli.core.condition import Condition
 
     words = re.findall(rf"{NUMBER}(?![\w.])|(\w[\w.]*+(?:-[^\W\d][\w.]*+)*+)(?!\s*\()", text)
     return Condition(text, sorted(set(words) - {"", "and", "or", "not", "in"}) or ["a metric"])
@@ -129,7 +105,7 @@ def requirement(text: str) -> "Condition":
 def _constraints(data: Any, space: Space, document: Document) -> list["Condition"]:
     if data is None:
         return []
-    from bocli.condition import Condition
+    from bocli.core.condition import Condition
 
     choices = {name: p.choices for name, p in space.items() if isinstance(p, Choice) and not p.ordered}
     numbers = [name for name in space if name not in choices]
@@ -146,7 +122,7 @@ def _constraints(data: Any, space: Space, document: Document) -> list["Condition
     return conditions
 
 
-def _requirements(objective: Objective, document: Document) -> list["Condition"]:
+def _requirements(objective: ObjectiveKeys, document: Document) -> list["Condition"]:
     conditions = []
     for index, text in enumerate(objective.require):
         try:
@@ -154,17 +130,6 @@ def _requirements(objective: Objective, document: Document) -> list["Condition"]
         except ValueError as error:
             document.fault(("objective", "require", index), str(error))
     return conditions
-
-
-def _template(objective: Objective, space: Space, document: Document) -> "Template | None":
-    if objective.command is None:
-        return None
-    from bocli.template import Template
-
-    template = Template(objective.command, space)
-    for message in template.faults():
-        document.fault(("objective", "command"), message)
-    return template
 
 
 def _seed(data: Any, document: Document) -> int | None:
@@ -187,15 +152,15 @@ def _history(data: Any, folder: Path, document: Document) -> Path | None:
 
 
 def _metric_faults(config: Config) -> Faults:
-    objective = config.objective
+    objective = config.objective_keys
     goals = [*objective.minimize, *objective.maximize]
     if not goals:
         yield ("objective",), "there is no direction. Add `minimize: NAME` or `maximize: NAME` under `objective:`."
-    if len(goals) > len(config.goals):
+    if len(goals) > len(config.objective.goals):
         yield ("objective",), "a metric is named twice under minimize and maximize. Name each once."
     if len(goals) > MAX_OBJECTIVES:
         yield ("objective",), f"there are more than {MAX_OBJECTIVES} objectives. Move some to `require` or `record`."
-    required = [name for rule in config.requirements for name in sorted(rule.names)]
+    required = [name for rule in config.objective.requirements for name in sorted(rule.names)]
     for key, names in (
         ("minimize", objective.minimize),
         ("maximize", objective.maximize),
@@ -208,21 +173,24 @@ def _metric_faults(config: Config) -> Faults:
             elif name in config.space:
                 fix = "Put the condition under `constraints:`." if key == "require" else "Rename one of the two."
                 yield ("objective", key), f"'{name}' is a parameter, not a measured metric. {fix}"
-    for name in objective.labels.keys() - set(config.metrics):
-        yield ("objective", "labels", name), f"'{name}' is not a metric. {hint(name, config.metrics)}"
+    for name in objective.labels.keys() - set(config.objective.metrics):
+        yield ("objective", "labels", name), f"'{name}' is not a metric. {hint(name, config.objective.metrics)}"
 
 
 def _output_faults(config: Config) -> Faults:
-    objective = config.objective
+    objective = config.objective_keys
     if objective.pattern is not None:
         try:
             groups = re.compile(objective.pattern).groupindex
         except (re.error, RecursionError, OverflowError) as error:
             yield ("objective", "pattern"), f"not a regular expression ({error}). Write one such as 'took (\\S+) ms'."
         else:
-            for name in groups.keys() - set(config.metrics):
-                yield ("objective", "pattern"), f"the group '{name}' is not a metric. {hint(name, config.metrics)}"
-    if objective.prune and (objective.repeats > 1 or objective.result_file or "seconds" in config.goals):
+            for name in groups.keys() - set(config.objective.metrics):
+                yield (
+                    ("objective", "pattern"),
+                    f"the group '{name}' is not a metric. {hint(name, config.objective.metrics)}",
+                )
+    if objective.prune and (objective.repeats > 1 or objective.result_file or "seconds" in config.objective.goals):
         fix = "Remove it, or else repeats, result_file and the objective `seconds`."
         yield ("objective", "prune"), f"pruning follows a metric that one evaluation prints as it goes. {fix}"
 
@@ -237,17 +205,22 @@ def _method_faults(config: Config) -> Faults:
     for name, parameter in config.space.items():
         if isinstance(parameter, Choice) and not parameter.ordered and parameter.count > 1:
             yield ("search", "method"), f"{method} cannot search the unordered choices of {name}. Use gp or tpe."
-    if len(config.goals) > 1:
+    if len(config.objective.goals) > 1:
         yield ("search", "method"), f"{method} follows one objective only. Use gp or tpe for several."
-    if method == "spsa" and config.requirements:
+    if method == "spsa" and config.objective.requirements:
         yield ("search", "method"), "spsa cannot learn requirements. Use gp, tpe or cmaes."
 
 
 def _single_goal_faults(config: Config) -> Faults:
-    if len(config.goals) < 2:
+    if len(config.objective.goals) < 2:
         return
-    for section, key in (("budget", "target"), ("budget", "min_gain"), ("objective", "prune"), ("search", "noise")):
-        if getattr(getattr(config, section), key) is not None:
+    for section, key, value in (
+        ("budget", "target", config.budget.target),
+        ("budget", "min_gain", config.budget.min_gain),
+        ("objective", "prune", config.objective_keys.prune),
+        ("search", "noise", config.search.noise),
+    ):
+        if value is not None:
             yield (section, key), "this needs a single objective. Remove it, or move the others to `require`."
     if config.acquisition.kind in ("pi", "ucb", "kg"):
         yield ("acquisition", "kind"), f"{config.acquisition.kind} needs a single objective. Use auto."

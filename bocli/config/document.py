@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from bocli.errors import BocliError
-from bocli.values import to_value
+from bocli.core.errors import BocliError
+from bocli.core.values import to_value
 
 MAX_BYTES = 500_000
 MAX_VALUES = 100_000  # With aliases expanded.

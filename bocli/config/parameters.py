@@ -10,9 +10,9 @@ from typing import Any
 from bocli.config.document import Document
 from bocli.config.schema import ParameterKeys
 from bocli.config.sections import read_section
-from bocli.errors import hint
-from bocli.space import ABSENT, Choice, Parameter, Range, Space, tagged
-from bocli.values import LARGEST, Value, quoted
+from bocli.core.errors import hint
+from bocli.core.space import ABSENT, Choice, Parameter, Range, Space, tagged
+from bocli.core.values import LARGEST, Value, quoted
 
 MAX_PARAMETERS = 1000
 MAX_CHOICES = 20_000

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from bocli.values import to_number, to_seconds, to_text, unboxed
+from bocli.core.values import to_number, to_seconds, to_text, unboxed
 
 
 def _listed(value: Any) -> Any:
@@ -65,7 +65,7 @@ class Prune(Section):
     warmup: Number = key("No trial is pruned before this step.", 0, ge=0)
 
 
-class Objective(Section):
+class ObjectiveKeys(Section):
     minimize: Texts = key("The metric, or metrics, to make small.", [])
     maximize: Texts = key("The metric, or metrics, to make large.", [])
     require: Texts = key("Conditions on measured metrics, such as latency_ms <= 20.", [])
@@ -115,7 +115,7 @@ class Budget(Section):
 class ConfigKeys(Section):
     space: dict[str, ParameterKeys] = key("The parameters, by name.", ...)
     constraints: Texts = key("Conditions on parameters that no suggestion breaks, such as a + b <= 100.", [])
-    objective: Objective = key("What is measured, and how.", ...)
+    objective: ObjectiveKeys = key("What is measured, and how.", ...)
     search: Search | None = key("The search method and its settings.")
     acquisition: Acquisition | None = key("The gp method's acquisition.")
     budget: Budget | None = key("When to stop.")

@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from bocli.config import schema
 from bocli.config.document import Document, Location
-from bocli.errors import hint, near_miss
-from bocli.values import quoted
+from bocli.core.errors import hint, near_miss
+from bocli.core.values import quoted
 
 S = TypeVar("S", bound=schema.Section)
 
 HOMES: dict[str, type[schema.Section]] = {
-    "objective": schema.Objective,
+    "objective": schema.ObjectiveKeys,
     "search": schema.Search,
     "acquisition": schema.Acquisition,
     "budget": schema.Budget,

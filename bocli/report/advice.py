@@ -3,21 +3,21 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from bocli.core.space import Range
+from bocli.core.trial import Trial
+from bocli.core.values import is_number, rounded, to_text
 from bocli.search.beliefs import Beliefs
-from bocli.space import Range
 from bocli.study import Study
-from bocli.trial import Trial
-from bocli.values import is_number, rounded, to_text
 
 MATTERS = 0.03  # The least importance of a parameter that is worth a remark.
 SLIPS = {"a misplaced decimal point": (10, 100, 1000, 0.1, 0.01, 0.001), "a wrong sign": (-1,)}
 
 
 def advise(study: Study, beliefs: Beliefs, importance: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
-    typos = [text for metric in study.config.goals for text in _typos(study, beliefs, metric)]
+    typos = [text for metric in study.config.objective.goals for text in _typos(study, beliefs, metric)]
     yield from typos
     points = study.history.current().ranking.points()
-    if typos or not points or len(study.config.goals) > 1:
+    if typos or not points or len(study.config.objective.goals) > 1:
         return
     [(metric, shares)] = importance.items()
     for name, parameter in study.config.space.items():
@@ -68,7 +68,7 @@ def _diminishing(study: Study, beliefs: Beliefs, points: list[Trial], metric: st
     if len(points) < 15 + 5 * len(study.config.space):
         return
     in_order = sorted(points, key=lambda point: point.id)
-    losses = [study.config.losses(point.metrics)[0] for point in in_order]
+    losses = [study.config.objective.losses(point.metrics)[0] for point in in_order]
     best = min(losses)
     negligible = 1e-3 * (sorted(losses[:5])[1] - best)  # Beside what the search has gained since its start.
     stalled = min(losses[: len(losses) * 3 // 4]) - best <= negligible

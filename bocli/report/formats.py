@@ -10,11 +10,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from bocli.config import Config
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
+from bocli.core.space import variable_name
+from bocli.core.trial import Trial, trial_variables
+from bocli.core.values import Params, Value, printable, rounded, to_text
 from bocli.report import wording
-from bocli.space import variable_name
-from bocli.trial import Trial, trial_variables
-from bocli.values import Params, Value, printable, rounded, to_text
 
 if TYPE_CHECKING:
     from bocli.search.beliefs import Estimate
@@ -64,7 +64,7 @@ def render_prediction(params: Params, estimates: Mapping[str, "Estimate"], confi
 def grid(trials: Sequence[Trial], config: Config, with_state: bool = True) -> list[list[Value]]:
     """A header and a row for each trial. Parameters and metrics that the config has dropped keep their columns."""
     params = list(dict.fromkeys([*config.space, *(name for trial in trials for name in trial.params)]))
-    metrics = list(dict.fromkeys([*config.metrics, *(name for trial in trials for name in trial.metrics)]))
+    metrics = list(dict.fromkeys([*config.objective.metrics, *(name for trial in trials for name in trial.metrics)]))
     rows: list[list[Value]] = [["id", "state", *params, *metrics, "note"]]
     for trial in trials:
         values = [trial.params.get(name, "") for name in params] + [trial.metrics.get(name, "") for name in metrics]
@@ -78,7 +78,7 @@ def readable_grid(
     """For people: with units, without empty columns, and unless `exact` with metrics rounded."""
     columns = []
     for name, *values in zip(*grid(trials, config, with_state)):
-        show = wording.short if name in config.metrics and not exact else to_text
+        show = wording.short if name in config.objective.metrics and not exact else to_text
         if any(cells := list(map(show, values))):
             columns.append([wording.heading(config, name), *cells])
     return list(map(list, zip(*columns)))
@@ -134,7 +134,9 @@ def _many(trials: list[Trial], config: Config, with_state: bool) -> str:
 
 
 def _metric_variables(metrics: Mapping[str, float], config: Config) -> dict[str, str | None]:
-    return {variable_name("METRIC", name): to_text(metrics[name]) for name in config.metrics if name in metrics}
+    return {
+        variable_name("METRIC", name): to_text(metrics[name]) for name in config.objective.metrics if name in metrics
+    }
 
 
 def _exports(variables: Mapping[str, str | None]) -> str:

@@ -2,13 +2,13 @@
 
 from html import escape
 
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
+from bocli.core.trial import Trial
+from bocli.core.values import printable
 from bocli.report import wording
 from bocli.report.formats import readable_grid
 from bocli.report.summary import Summary
 from bocli.study import Study
-from bocli.trial import Trial
-from bocli.values import printable
 
 try:
     from plotly.io.json import to_json_plotly

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
+from bocli.core.trial import Trial
+from bocli.core.values import printable, rounded
 from bocli.report import wording
 from bocli.report.formats import readable_grid
 from bocli.report.summary import Summary
 from bocli.report.terminal import strip
-from bocli.trial import Trial
-from bocli.values import printable, rounded
 
 MAX_ROWS = 30
 
@@ -16,11 +16,17 @@ MAX_ROWS = 30
 def markdown_report(summary: Summary) -> str:
     config = summary.config
     parts = [f"## {_escaped(summary.name)}: {_escaped(wording.goal(config))}", *map(_escaped, summary.sentences())]
-    if len(values := [value for value in summary.progress if value is not None]) > 1 and len(config.goals) == 1:
+    if (
+        len(values := [value for value in summary.progress if value is not None]) > 1
+        and len(config.objective.goals) == 1
+    ):
         parts.append(f"Best so far: {rounded(values[0])} `{strip(values)}` {rounded(values[-1])}")
     if summary.front:
         more = _cut(summary.front)
-        parts += [f"### {'Best' if len(config.goals) == 1 else 'Pareto front'}{more}", _trials(summary.front, summary)]
+        parts += [
+            f"### {'Best' if len(config.objective.goals) == 1 else 'Pareto front'}{more}",
+            _trials(summary.front, summary),
+        ]
     for metric, shares in summary.importance.items():
         rows = [[name, f"{share:.0%}"] for name, share in shares.items()]
         parts += [f"### What matters for {_escaped(metric)}", _table([["parameter", "importance"], *rows[:MAX_ROWS]])]

@@ -7,13 +7,13 @@ from html import escape
 from typing import Any, NamedTuple
 
 from bocli.config import Config
+from bocli.core.space import Choice, Parameter, Range
+from bocli.core.trial import FINISHED, Trial
+from bocli.core.values import Params, Value, is_number, printable, rounded, to_text
 from bocli.report import wording
 from bocli.report.summary import Summary
 from bocli.search.beliefs import Beliefs, Estimate
-from bocli.space import Choice, Parameter, Range
 from bocli.study import Study
-from bocli.trial import FINISHED, Trial
-from bocli.values import Params, Value, is_number, printable, rounded, to_text
 
 Figure = dict[str, Any]
 
@@ -30,15 +30,15 @@ class Panel(NamedTuple):
 
 def panels(study: Study, summary: Summary) -> Iterator[Panel]:
     config, ledger = study.config, study.history.current()
-    done = [trial for trial in ledger.having("done") if config.goals.keys() <= trial.metrics.keys()]
+    done = [trial for trial in ledger.having("done") if config.objective.is_measured(trial.metrics)]
     if not done:
         return
-    first = next(iter(config.goals))
+    first = next(iter(config.objective.goals))
     progress = _convergence(ledger.having(*FINISHED), summary.progress, first, config)
-    crosses = " A cross misses a requirement." if config.requirements else ""
+    crosses = " A cross misses a requirement." if config.objective.requirements else ""
     yield Panel("Convergence", f"Each result, and the best so far.{crosses}", [progress])
-    if len(config.goals) > 1:
-        pairs = list(itertools.combinations(config.goals, 2))[:MAX_PAIRS]
+    if len(config.objective.goals) > 1:
+        pairs = list(itertools.combinations(config.objective.goals, 2))[:MAX_PAIRS]
         fronts = [_front(done, summary.front, config, *pair) for pair in pairs]
         yield Panel(
             "Pareto front", "In blue, the trials that no other beats in every objective.", fronts, len(pairs) > 1
@@ -49,14 +49,14 @@ def panels(study: Study, summary: Summary) -> Iterator[Panel]:
         yield _importance_panel(metric, shares)
         yield _accuracy_panel(beliefs, metric)
         yield _effects_panel(beliefs, config, metric, list(shares), summary.front or done)
-    if len(config.goals) == 1:
+    if len(config.objective.goals) == 1:
         leaders = ledger.ranking.points()[: max(1, min(10, len(done) // 10))]
         yield _parallel_panel(done, leaders, "The best are blue.", summary)
 
 
 def _parallel_panel(done: list[Trial], leaders: list[Trial], legend: str, summary: Summary) -> Panel:
     config = summary.config
-    names = list(summary.importance.get(next(iter(config.goals)), config.space))[:MAX_PARAMETERS]
+    names = list(summary.importance.get(next(iter(config.objective.goals)), config.space))[:MAX_PARAMETERS]
     lines = "A line for each trial" if len(done) <= MAX_LINES else "A sample of the trials, a line each"
     figure = _parallel(_thinned(leaders, MAX_LINES), _thinned(done, MAX_LINES), config, names)
     return Panel("Parallel coordinates", f"{lines}. {legend}", [figure], is_wide=True)
@@ -88,7 +88,7 @@ def _accuracy_panel(beliefs: Beliefs, metric: str) -> Panel:
 
 
 def _effects_panel(beliefs: Beliefs, config: Config, metric: str, names: list[str], leaders: list[Trial]) -> Panel:
-    best = min(leaders, key=lambda trial: config.goals[metric] * trial.metrics[metric])
+    best = min(leaders, key=lambda trial: config.objective.loss(metric, trial.metrics[metric]))
     curves = {
         name: beliefs.effect(metric, best.params, name)
         for name in names[:MAX_PARAMETERS]
@@ -127,8 +127,8 @@ def _convergence(finished: list[Trial], progress: list[float | None], metric: st
 
 
 def _cross_out(dots: Figure, trials: list[Trial], config: Config) -> None:
-    if config.requirements:
-        dots["marker"]["symbol"] = ["circle" if config.meets_requirements(t.metrics) else "x" for t in trials]
+    if config.objective.requirements:
+        dots["marker"]["symbol"] = ["circle" if config.objective.is_feasible(t.metrics) else "x" for t in trials]
 
 
 def _front(done: list[Trial], front: list[Trial], config: Config, across: str, up: str) -> Figure:
@@ -180,7 +180,7 @@ def _effect(
 def _parallel(leaders: list[Trial], others: list[Trial], config: Config, names: list[str]) -> Figure:
     """Drawn with plain lines, since plotly's own kind needs WebGL."""
     trials = leaders + others
-    columns = [*names, *config.goals]
+    columns = [*names, *config.objective.goals]
     heights, marks = zip(
         *(_heights([(t.params | t.metrics).get(name, "") for t in trials], config.space.get(name)) for name in columns)
     )

@@ -15,13 +15,13 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from bocli import stopping
+from bocli.core.trial import Trial
 from bocli.report import wording
 from bocli.report.terminal import budget_line, console, trials_table
+from bocli.run import stopping
 from bocli.run.job import Outcome
 from bocli.store.ledger import Ledger
 from bocli.study import Study
-from bocli.trial import Trial
 
 ROWS = 6  # Of finished trials, and again of running ones.
 LINE_LENGTH = 300  # Of a failed command's output.
@@ -82,7 +82,7 @@ class ProgressDisplay:
         return "  ".join(part for part in parts if part)
 
     def _leader(self, ledger: Ledger) -> str:
-        goals = self._study.config.goals
+        goals = self._study.config.objective.goals
         if len(goals) > 1 or not (best := ledger.ranking.best):
             return ""
         return f"best {wording.pairs({name: best.metrics[name] for name in goals})}"

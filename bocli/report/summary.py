@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from bocli import stopping
 from bocli.config import Config
-from bocli.errors import counted
+from bocli.core.errors import counted
+from bocli.core.trial import FINISHED, Trial
+from bocli.core.values import rounded
 from bocli.report import wording
+from bocli.run import stopping
 from bocli.store.ranking import Ranking
 from bocli.study import Study
-from bocli.trial import FINISHED, Trial
-from bocli.values import rounded
 
 RECENT = 6
 ENOUGH_TO_MODEL = 6
@@ -48,16 +48,17 @@ class Summary:
 
     @property
     def against_defaults(self) -> str | None:
-        if not self.defaults or len(self.front) != 1 or len(self.config.goals) > 1:
+        if not self.defaults or len(self.front) != 1 or len(self.config.objective.goals) > 1:
             return None
-        [(metric, sign)] = self.config.goals.items()
+        [metric] = self.config.objective.goals
         before, now = self.defaults.metrics[metric], self.front[0].metrics[metric]
         if self.defaults.params == self.front[0].params:
             return "Nothing beats the defaults yet."
-        if not self.config.meets_requirements(self.defaults.metrics):
+        if not self.config.objective.is_feasible(self.defaults.metrics):
             return f"The defaults ({rounded(before)}) miss a requirement."
         share = f" ({abs(now / before - 1):.1%})" if before and now / before > 0 else ""
-        return f"Beats the defaults ({rounded(before)}) by {rounded(sign * (before - now), 3)}{share}."
+        gain = self.config.objective.loss(metric, before - now)
+        return f"Beats the defaults ({rounded(before)}) by {rounded(gain, 3)}{share}."
 
     @property
     def noise_remark(self) -> str | None:
@@ -70,7 +71,7 @@ class Summary:
         """The main facts, for a page."""
         if not self.front:
             facts = [wording.no_best(self.counts)]
-        elif len(self.config.goals) > 1:
+        elif len(self.config.objective.goals) > 1:
             facts = [f"The Pareto front has {counted(len(self.front), 'trial')}."]
         else:
             facts = [f"Best: {wording.pairs(self.front[0].metrics)} ({wording.title(self.front[0]).lower()})."]
@@ -121,7 +122,7 @@ def summarise(study: Study) -> Summary:
 
 
 def _progress(config: Config, finished: list[Trial]) -> list[float | None]:
-    ranking, metric = Ranking(config, []), next(iter(config.goals))
+    ranking, metric = Ranking(config, []), next(iter(config.objective.goals))
     curve = []
     for trial in finished:
         if trial.state == "done":
@@ -136,8 +137,8 @@ def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
     beliefs = study.beliefs()
     if not beliefs.has_model:
         return {"advice": [NO_SIGNAL]} if beliefs.is_flat else {}
-    importance = {metric: beliefs.importance(metric) for metric in study.config.goals}
-    pick = beliefs.pick() if front and len(study.config.goals) == 1 else None
+    importance = {metric: beliefs.importance(metric) for metric in study.config.objective.goals}
+    pick = beliefs.pick() if front and len(study.config.objective.goals) == 1 else None
     return {
         "importance": importance,
         "advice": list(advise(study, beliefs, importance)),

@@ -8,12 +8,12 @@ from rich.table import Table
 from rich.text import Text
 
 from bocli.config import Config
-from bocli.errors import counted
+from bocli.core.errors import counted
+from bocli.core.space import Choice
+from bocli.core.trial import Trial
+from bocli.core.values import printable, rounded
 from bocli.report import wording
 from bocli.report.summary import Summary
-from bocli.space import Choice
-from bocli.trial import Trial
-from bocli.values import printable, rounded
 
 COLOURS = {"done": "green", "failed": "red", "timeout": "red", "pending": "yellow", "queued": "yellow"}
 BLOCKS = "▁▂▃▄▅▆▇█"
@@ -34,7 +34,7 @@ def status_view(summary: Summary, screen: Console) -> RenderableType:
     for label, fact in _facts(summary, screen.options.ascii_only):
         facts.add_row(label, fact)
     parts.append(facts)
-    if len(config.goals) > 1 and summary.front:
+    if len(config.objective.goals) > 1 and summary.front:
         step = max(1, (len(summary.front) - 1) / (LISTED - 1))
         shown = [summary.front[round(i * step)] for i in range(min(LISTED, len(summary.front)))]
         parts += ["", Text("Pareto front", "bold cyan"), trials_table(shown, config, screen.width)]
@@ -50,7 +50,7 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
     config = summary.config
     if not summary.front:
         yield "Best", _text(wording.no_best(summary.counts).removesuffix(" `bocli status` shows more."))
-    elif len(config.goals) > 1:
+    elif len(config.objective.goals) > 1:
         yield "Best", _text(f"{len(summary.front)} on the Pareto front; `bocli best` lists them")
     else:
         yield "Best", _point(summary.front[0], config)
@@ -61,7 +61,10 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
         yield "", _text(wording.pairs(pick.params, exact=True))
     if summary.counts:
         yield "Trials", budget_line(summary.used, summary.limit, summary.counts, plain)
-    if len(values := [value for value in summary.progress if value is not None]) > 1 and len(config.goals) == 1:
+    if (
+        len(values := [value for value in summary.progress if value is not None]) > 1
+        and len(config.objective.goals) == 1
+    ):
         first, last = rounded(values[0], 4), rounded(values[-1], 4)
         yield "So far", Text.assemble(f"{first} ", (strip(values, plain), "cyan"), f" {last}")
     for name, shares in summary.importance.items():
@@ -107,7 +110,7 @@ def strip(values: Sequence[float], plain: bool = False) -> str:
 def trials_table(trials: Sequence[Trial], config: Config, width: int) -> Table:
     """With as many whole columns as fit."""
     columns = {"id": [str(t.id) for t in trials], "state": [t.state for t in trials]}
-    for name in [*config.metrics, *config.space]:
+    for name in [*config.objective.metrics, *config.space]:
         cells = [(t.metrics | t.params).get(name, "") for t in trials]
         columns[name] = [printable(rounded(cell) if isinstance(cell, float) else wording.short(cell)) for cell in cells]
     if any(remarks := [printable(t.note or t.details.get("error", "")) for t in trials]):

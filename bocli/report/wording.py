@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from bocli.config import Config
-from bocli.errors import listing
+from bocli.core.errors import listing
+from bocli.core.trial import STATES, Trial
+from bocli.core.values import Value, rounded, to_text
 from bocli.study import Study
-from bocli.trial import STATES, Trial
-from bocli.values import Value, rounded, to_text
 
 if TYPE_CHECKING:
     from bocli.search.beliefs import Estimate
@@ -46,8 +46,8 @@ def title(trial: Trial) -> str:
 
 
 def goal(config: Config) -> str:
-    goals = ", ".join(f"{'minimise' if sign > 0 else 'maximise'} {name}" for name, sign in config.goals.items())
-    return goals + (f", with {' and '.join(config.objective.require)}" if config.requirements else "")
+    goals = ", ".join(f"{direction.replace('z', 's')} {name}" for name, direction in config.objective.goals.items())
+    return goals + (f", with {' and '.join(config.objective_keys.require)}" if config.objective.requirements else "")
 
 
 def tally(counts: Mapping[str, int]) -> str:
@@ -83,14 +83,14 @@ def recorded(study: Study, trial: Trial) -> str:
     if trial.state != "done":
         return f"Trial {trial.id} is recorded as {trial.state}."
     text, front = f"Trial {trial.id}: {pairs(trial.metrics, exact=True)}.", study.front()
-    if not study.config.meets_requirements(trial.metrics):
+    if not study.config.objective.is_feasible(trial.metrics):
         return f"{text} It misses a requirement."
     leads = any(trial.id in point.details.get("replicates", [point.id]) for point in front)
-    if len(study.config.goals) > 1:
+    if len(study.config.objective.goals) > 1:
         return f"{text} It is {'on' if leads else 'behind'} the Pareto front."
     if not front:
         return text
-    [best], [metric] = front, study.config.goals
+    [best], [metric] = front, study.config.objective.goals
     value = rounded(best.metrics[metric], 6)
     if not leads:
         return f"{text} The best is {value}, from {title(best).lower()}."

@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
 from bocli.run.evaluation import run_job
 from bocli.run.job import Job, Outcome
 from bocli.run.workers import Report

@@ -9,14 +9,14 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
+from bocli.core.trial import CRASHED
+from bocli.core.values import mean
 from bocli.run import output
 from bocli.run.job import Job, Outcome, Symptom
 from bocli.run.process import CannotStart, Exit, run_process
 from bocli.run.pruning import Progress, thinned
 from bocli.run.result_file import ResultFile, is_shared, taking_turns
-from bocli.trial import CRASHED
-from bocli.values import mean
 
 TAIL_LINES = 8
 # Failures that a choice of parameters seldom causes. The statuses are the shell's "cannot run".

@@ -1,7 +1,7 @@
 """Tells a command that cannot work from a region that crashes."""
 
+from bocli.core.trial import CRASHED, Trial
 from bocli.run.job import Outcome
-from bocli.trial import CRASHED, Trial
 
 # Failures in a row that end a run.
 BROKEN_PATIENCE = 3

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from bocli.config import Config
+from bocli.core.trial import Trial, trial_variables
+from bocli.core.values import Metrics, Params
 from bocli.run.metrics import MetricReader
 from bocli.run.pruning import Pruner
-from bocli.trial import Trial, trial_variables
-from bocli.values import Metrics, Params
+from bocli.run.template import Template
 
 # Of a failure. "broken": the command cannot work. "silent": it ran, and gave no metric that can be read.
 Symptom = Literal["crash", "broken", "silent"]
@@ -39,10 +40,10 @@ class Job:
 
     @classmethod
     def of(cls, trial: Trial, config: Config, logs: Path, seed: int, slot: int, pruner: Pruner | None) -> "Job":
-        objective = config.objective
+        objective = config.objective_keys
         variables = {name: text for name, text in trial_variables(trial, config.space).items() if text is not None}
         return cls(
-            argv=config.command().argv(trial.params),
+            argv=Template.of(config).argv(trial.params),
             params=trial.params,
             variables=variables | {"BOCLI_SLOT": str(slot)},
             cwd=config.folder.resolve(),

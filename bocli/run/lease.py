@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from bocli.core.trial import Trial
 from bocli.store.ledger import Ledger
-from bocli.trial import Trial
 
 
 def logs_folder(history: Path) -> Path:

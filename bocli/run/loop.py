@@ -11,8 +11,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bocli import stopping
-from bocli.errors import BocliError, Exhausted, counted
+from bocli.core.errors import BocliError, Exhausted, counted
+from bocli.core.trial import CRASHED, Trial
+from bocli.run import stopping
 from bocli.run.failures import Failures
 from bocli.run.job import Job, Outcome
 from bocli.run.lease import lease, lost_trials
@@ -20,7 +21,6 @@ from bocli.run.pruning import Leader, no_steps_remark
 from bocli.run.signals import Cancellation
 from bocli.run.workers import Workers
 from bocli.study import Study
-from bocli.trial import CRASHED, Trial
 
 CANCEL_SECONDS = 5  # How long cancelled trials get to report back.
 
@@ -46,7 +46,7 @@ class Loop:
         self._leader = Leader(study.config)
         self._lost_workers: set[int] = set()  # Trials whose worker died under them.
         self._is_winding_down = False
-        self._expects_steps = bool(study.config.objective.prune)
+        self._expects_steps = bool(study.config.objective_keys.prune)
         self.finished = 0  # The trials that this run brought to an end.
 
     def run(self) -> Ending:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bocli.config import Config
+from bocli.core.values import Metrics
 from bocli.run import output
-from bocli.values import Metrics
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,9 @@ class MetricReader:
 
     @classmethod
     def of(cls, config: Config) -> "MetricReader":
-        objective = config.objective
+        objective = config.objective_keys
         pattern = re.compile(objective.pattern, re.MULTILINE) if objective.pattern else None
-        return cls(config.metrics, config.needed_metrics, pattern, objective.result_file)
+        return cls(config.objective.metrics, config.objective.needed, pattern, objective.result_file)
 
     def read(self, files: list[Path], seconds: float) -> Metrics:
         """Raises Unreadable if a needed metric is missing, or is no finite number."""

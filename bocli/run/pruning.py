@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bocli.config import Config
+from bocli.core.objective import Objective
+from bocli.core.trial import Curve
 from bocli.run import output
 from bocli.run.metrics import MetricReader
 from bocli.store.ledger import Ledger
-from bocli.trial import Curve, best_by
 
 LAG = 0.6  # A trial must have matched the leader as it was at this share of its steps, so slow starters get a chance.
 EARLIEST = 0.04  # Of a full run's steps.
@@ -24,7 +25,7 @@ MAX_POINTS = 40  # Of a curve, in the history.
 class Pruner:
     step_name: str
     metric: str
-    sign: int
+    objective: Objective  # Without requirements, which cannot travel to another machine.
     warmup: float
     leader: Curve
 
@@ -34,7 +35,7 @@ class Pruner:
         step, first, last = curve[-1][0], self.leader[0][0], self.leader[-1][0]
         if not max(self.warmup, first + EARLIEST * (last - first)) <= step < last:
             return False
-        return best_by(curve, step, self.sign) > best_by(self.leader, LAG * step, self.sign)
+        return self.objective.least_loss(curve, step) > self.objective.least_loss(self.leader, LAG * step)
 
 
 class Leader:
@@ -47,26 +48,28 @@ class Leader:
         self._count = 0
 
     def pruner(self, ledger: Ledger) -> Pruner | None:
-        if not (prune := self._config.objective.prune):
+        if not (prune := self._config.objective_keys.prune):
             return None
-        [(metric, sign)] = self._config.goals.items()
+        objective = Objective(self._config.objective.goals)
+        [metric] = objective.goals
         if self._seen != (ledger, ledger.corrections):
             self._seen, self._best, self._count = (ledger, ledger.corrections), None, 0
         for id in itertools.islice(reversed(ledger.finish_order), ledger.finished - self._count):
             trial = ledger.trials[id]
             is_whole = trial.state == "done" and metric in trial.metrics and trial.details.get("curve")
-            if is_whole and self._config.meets_requirements(trial.metrics):
-                entry = (sign * trial.metrics[metric], trial.id, trial.details["curve"])
+            if is_whole and self._config.objective.is_feasible(trial.metrics):
+                entry = (objective.losses(trial.metrics)[0], trial.id, trial.details["curve"])
                 self._best = min(self._best or entry, entry)
         self._count = ledger.finished
-        return Pruner(prune.step, metric, sign, prune.warmup, self._best[2] if self._best else [])
+        return Pruner(prune.step, metric, objective, prune.warmup, self._best[2] if self._best else [])
 
 
 def no_steps_remark(config: Config) -> str:
-    assert config.objective.prune
-    [metric] = config.goals
+    assert config.objective_keys.prune
+    [metric] = config.objective.goals
     return (
-        f"Nothing can be pruned: the command printed no steps such as `{config.objective.prune.step}=3 {metric}=0.4`. "
+        f"Nothing can be pruned: the command printed no steps such as "
+        f"`{config.objective_keys.prune.step}=3 {metric}=0.4`. "
         "Check objective.prune.step against its output."
     )
 

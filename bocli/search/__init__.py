@@ -7,15 +7,15 @@ leaves the choice to a random draw.
 from importlib import import_module
 
 from bocli.model.arrays import one_thread
-from bocli.search import grid, random
+from bocli.search.bayes.start import defaults
+from bocli.search.methods import grid, random
 from bocli.search.problem import Problem, Proposal
-from bocli.search.start import defaults
 
 __all__ = ["Problem", "Proposal", "propose"]
 
 
 def propose(problem: Problem) -> Proposal:
-    method = import_module(f"bocli.search.{problem.config.search.method}")
+    method = import_module(f"bocli.search.methods.{problem.config.search.method}")
     with one_thread():
         proposal = defaults(problem) or method.propose(problem) or random.propose(problem)
     # Only a walk over every point can tell that none is left, or find a rare mix of choices.

@@ -1,21 +1,22 @@
 """What the model believes, in the metrics' own units, whichever method does the searching."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
+from bocli.core.trial import Trial
+from bocli.core.values import Params
 from bocli.model.acquisition import normal_quantiles
 from bocli.model.arrays import Array, one_thread
 from bocli.model.fit import Fit
 from bocli.model.maximise import maximise
+from bocli.search.bayes.scores import Scorer
+from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.problem import Problem
-from bocli.search.scores import Scorer
-from bocli.search.surrogate import KEPT, Surrogate
-from bocli.trial import Trial
-from bocli.values import Params
 
 COVERAGE = 0.9
 FEWEST = 3  # Results, for a prediction.
@@ -56,7 +57,7 @@ class Beliefs:
         row = self._problem.domain.encode([params])
         if np.isnan(row).any():
             raise BocliError("This point is too far outside the space for a prediction. Give one nearer to its ranges.")
-        measured = [name for name in self._problem.config.needed_metrics if np.isfinite(self._values(name)).sum() > 1]
+        measured = [name for name in self._problem.config.objective.needed if np.isfinite(self._values(name)).sum() > 1]
         return {name: self.estimates(name, row)[0] for name in measured}
 
     @one_thread()
@@ -96,7 +97,8 @@ class Beliefs:
     @one_thread()
     def pick(self) -> Trial:
         """The point whose true value is expected to be best, with that expectation. There must be an incumbent."""
-        [(metric, sign)] = self._problem.config.goals.items()
+        objective = self._problem.config.objective
+        [metric] = objective.goals
         points = self._problem.ledger.ranking.points()[:KEPT]
         rows = self._problem.domain.encode([point.params for point in points])
         usable = np.flatnonzero(~np.isnan(rows).any(axis=1))
@@ -104,7 +106,7 @@ class Beliefs:
             return points[0]
         beliefs = self.estimates(metric, rows[usable], with_noise=False)
         is_noisy = self._model(metric).gp.noise > QUIET**2
-        best = min(range(len(usable)), key=lambda i: sign * beliefs[i].mean) if is_noisy else 0
+        best = min(range(len(usable)), key=lambda i: objective.loss(metric, beliefs[i].mean)) if is_noisy else 0
         point = points[usable[best]]
         return point._replace(details={**point.details, "predicted": {metric: beliefs[best]._asdict()}})
 
@@ -172,7 +174,7 @@ class Beliefs:
 
     def _values(self, metric: str) -> Array:
         """As losses, for an objective."""
-        goals = list(self._problem.config.goals)
+        goals = list(self._problem.config.objective.goals)
         if metric in goals:
             return self._results.y[:, goals.index(metric)]
         return np.array([trial.metrics.get(metric, math.nan) for trial in self._results.trials])
@@ -183,8 +185,8 @@ class Beliefs:
 
     def _model(self, metric: str) -> Fit:
         problem, surrogate = self._problem, self._surrogate
-        if metric in problem.config.goals:
-            return surrogate.objective(list(problem.config.goals).index(metric))
+        if metric in problem.config.objective.goals:
+            return surrogate.objective(list(problem.config.objective.goals).index(metric))
         return surrogate.cached(
             ("metric", metric),
             lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior),
@@ -194,10 +196,10 @@ class Beliefs:
         # Settings that were fitted to few results are too sure of themselves.
         n, d = model.gp.x.shape
         reach = ndtri(0.5 + COVERAGE / 2) * math.sqrt(1 + (d + 2) / n)
-        sign = self._problem.config.goals.get(metric, 1)
+        value = partial(self._problem.config.objective.loss, metric)
         means = (model.warp.inverse(mean[:, None] + sd[:, None] * normal_quantiles(32)) / 32).sum(axis=1)
-        ends = np.sort(sign * model.warp.inverse(mean[:, None] + sd[:, None] * [-reach, reach]), axis=1)
+        ends = np.sort(value(model.warp.inverse(mean[:, None] + sd[:, None] * [-reach, reach])), axis=1)
         return [
             Estimate(min(max(centre, low), high), low, high)
-            for centre, (low, high) in zip((sign * means).tolist(), ends.tolist())
+            for centre, (low, high) in zip(value(means).tolist(), ends.tolist())
         ]

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from bocli.core.objective import Objective
+from bocli.core.trial import Trial
 from bocli.model.arrays import Array
-from bocli.trial import Trial, best_by
 
 NEIGHBOURS = 3
 MAX_FINISHERS = 100
 
 
-def extrapolate(trials: list[Trial], losses: Array, sign: int) -> Array:
+def extrapolate(trials: list[Trial], losses: Array, objective: Objective) -> Array:
     """A pruned trial goes on to gain what the finishers nearest to it at that step gained, but never wins."""
     finished = [index for index, t in enumerate(trials) if t.state == "done" and t.details.get("curve")][
         -MAX_FINISHERS:
@@ -23,8 +24,8 @@ def extrapolate(trials: list[Trial], losses: Array, sign: int) -> Array:
         if trial.state == "pruned" and (curve := trial.details.get("curve")):
             step = curve[-1][0]
             if step not in by_step:
-                by_step[step] = np.array([best_by(trials[i].details["curve"], step, sign) for i in finished])
-            reached = best_by(curve, step, sign)
+                by_step[step] = np.array([objective.least_loss(trials[i].details["curve"], step) for i in finished])
+            reached = objective.least_loss(curve, step)
             nearest = np.abs(by_step[step] - reached).argsort(kind="stable")[:NEIGHBOURS]
             estimates[index] = max(reached + np.median((finals - by_step[step])[nearest]), floor)
     return estimates

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from bocli.config import Config
-from bocli.errors import BocliError, Exhausted, listing
+from bocli.core.errors import BocliError, Exhausted, listing
+from bocli.core.trial import CRASHED, WITHDRAWN, Trial
+from bocli.core.values import Params, to_text
 from bocli.model.arrays import Array, Mask
 from bocli.model.maximise import Moves
-from bocli.search.domain import ALL_DIGITS, Domain
-from bocli.search.region import Region
+from bocli.search.encoding.domain import ALL_DIGITS, Domain
+from bocli.search.encoding.region import Region
 from bocli.store.ledger import Ledger
-from bocli.trial import CRASHED, WITHDRAWN, Trial
-from bocli.values import Params, to_text
 
 T = TypeVar("T")
 DIGITS = 4  # Of a range, where a method has no reason for another precision.
@@ -143,15 +143,17 @@ class Problem:
 
     def _read_results(self) -> Results:
         config = self.config
-        scored = [t for t in self.ledger.having("done", "pruned") if config.goals.keys() <= t.metrics.keys()]
+        scored = [t for t in self.ledger.having("done", "pruned") if config.objective.is_measured(t.metrics)]
         trials, x = self._encode(scored)
-        y = np.array([config.losses(trial.metrics) for trial in trials]).reshape(len(trials), len(config.goals))
+        y = np.array([config.objective.losses(trial.metrics) for trial in trials]).reshape(
+            len(trials), len(config.objective.goals)
+        )
         if self.ledger.counts["pruned"]:
             from bocli.search.curves import extrapolate
 
-            y[:, 0] = extrapolate(trials, y[:, 0], next(iter(config.goals.values())))
-        excess = np.empty((len(trials), len(config.requirements)))
-        for column, rule in enumerate(config.requirements):
+            y[:, 0] = extrapolate(trials, y[:, 0], config.objective)
+        excess = np.empty((len(trials), len(config.objective.requirements)))
+        for column, rule in enumerate(config.objective.requirements):
             values = {name: np.array([t.metrics.get(name, math.nan) for t in trials]) for name in rule.names}
             with np.errstate(all="ignore"):
                 measured = rule.excess(values, np)

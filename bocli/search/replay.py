@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from bocli.core.trial import CRASHED, Trial
 from bocli.model.arrays import Array
 from bocli.model.pareto import standing
 from bocli.search.problem import Problem
-from bocli.trial import CRASHED, Trial
 
 
 class Finished(NamedTuple):

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from bocli import entry
-from bocli.errors import BocliError, counted, listing
+from bocli.config import entry
+from bocli.core.errors import BocliError, counted, listing
+from bocli.core.trial import CRASHED, FINISHED, Trial
+from bocli.core.values import Metrics, Params, Value, to_number, to_text
 from bocli.sheet.reading import Sheet
 from bocli.store.ledger import Ledger
 from bocli.study import Study
-from bocli.trial import CRASHED, FINISHED, Trial
-from bocli.values import Metrics, Params, Value, to_number, to_text
 
 MAX_FAULTS = 20
 RECORDED, KNOWN, EMPTY = "recorded", "skipped as already recorded", "left without a result"
@@ -69,7 +69,7 @@ class _Importer:
         self.changes: list[str] = []
         self.strays: list[str] = []
         self._finished_at: dict[int, int] = {}  # The line that gave each id its result.
-        self._marked = sorted([*self._config.space, *self._config.goals])
+        self._marked = sorted([*self._config.space, *self._config.objective.goals])
         # Under the mark it came with, which outlasts an amendment, and its present one, which outlasts a new column.
         self._brought = Counter(
             mark
@@ -100,7 +100,7 @@ class _Importer:
 
     def _split(self, cells: Mapping[str, str]) -> _Row:
         params = {name: cells[name] for name in self._config.space if name in cells}
-        result = {name: cells[name] for name in self._config.metrics if name in cells}
+        result = {name: cells[name] for name in self._config.objective.metrics if name in cells}
         state = cells.get("state", "").lower()
         failed = "failed" in map(str.lower, result.values()) if result else state in CRASHED
         return _Row(cells.get("id"), params, result, cells.get("note"), state, failed)

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bocli.config import Config
-from bocli.errors import BocliError, listing, near_miss
+from bocli.core.errors import BocliError, listing, near_miss
+from bocli.core.space import Choice
+from bocli.core.values import NUMBER
 from bocli.sheet import numbers
 from bocli.sheet.writing import FORMULA
-from bocli.space import Choice
-from bocli.values import NUMBER
 
 MAX_BYTES = 200_000_000
 MAX_TITLE_ROWS = 100
@@ -43,7 +43,7 @@ def read_sheet(content: bytes, name: str, config: Config) -> Sheet:
     lines, titles = io.StringIO(text, newline="").readlines(), _titles(config)
     if not (found := _find_header(lines, titles)):
         raise BocliError(
-            f"{name} has no header row with any of {listing(['id', *config.space, *config.metrics])}. "
+            f"{name} has no header row with any of {listing(['id', *config.space, *config.objective.metrics])}. "
             "Name the columns, as `bocli suggest --format csv` does."
         )
     separator, (header_line, header) = found
@@ -129,8 +129,8 @@ def _folded(title: str) -> str:
 def _titles(config: Config) -> dict[str, str]:
     """Each way to head a column, and our name for it. Later entries win, so an exact name comes before all else."""
     labels = {p.label: name for name, p in config.space.items() if p.label}
-    labels |= {label: name for name, label in config.objective.labels.items()}
-    exact = labels | {name: name for name in ("id", "note", "state", *config.space, *config.metrics)}
+    labels |= {label: name for name, label in config.objective_keys.labels.items()}
+    exact = labels | {name: name for name in ("id", "note", "state", *config.space, *config.objective.metrics)}
     with_units = {
         form.format(title, unit): name
         for title, name in exact.items()
@@ -156,9 +156,9 @@ def _columns(header: list[str], titles: dict[str, str], config: Config, where: s
                 f"{where}: the column '{cell}' is nearly '{titles[meant]}'. Rename it to that, give "
                 "it as a label in the config, or rename it to something else to have it ignored."
             )
-    if not config.goals.keys() & set(columns):
+    if not config.objective.goals.keys() & set(columns):
         raise BocliError(
-            f"{where}: there is no column for {listing(config.goals)}. Add one, or give your own "
+            f"{where}: there is no column for {listing(config.objective.goals)}. Add one, or give your own "
             "column's title under objective.labels."
         )
     return columns

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from bocli.values import Value, to_text
+from bocli.core.values import Value, to_text
 
 FORMULA = re.compile(r"'*\s*[-=+@\t\r]")
 

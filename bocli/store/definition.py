@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from bocli.config import Config
-from bocli.errors import counted, listing
-from bocli.space import ABSENT, Parameter
+from bocli.core.errors import counted, listing
+from bocli.core.space import ABSENT, Parameter
+from bocli.core.trial import FINISHED
+from bocli.core.values import to_text
 from bocli.store.ledger import Ledger
-from bocli.trial import FINISHED
-from bocli.values import to_text
 
 
 def define(config: Config) -> dict[str, Any]:
     return {
-        "goals": {name: "minimize" if sign > 0 else "maximize" for name, sign in config.goals.items()},
-        "version": config.objective.version,
+        "goals": dict(config.objective.goals),
+        "version": config.objective_keys.version,
         "space": {name: describe(parameter) for name, parameter in config.space.items()},
         "constraints": [rule.text for rule in config.constraints],
-        "require": [rule.text for rule in config.requirements],
-        "command": config.template.text if config.template else None,
+        "require": [rule.text for rule in config.objective.requirements],
+        "command": config.command_text,
         "method": config.search.method,
     }
 
@@ -30,7 +30,7 @@ def describe(parameter: Parameter) -> str:
 
 def mismatch(ledger: Ledger, config: Config) -> str | None:
     """Why the recorded results cannot be set beside new ones."""
-    old, version = ledger.definition, config.objective.version
+    old, version = ledger.definition, config.objective_keys.version
     where = config.history or "The history"
     afresh = "or start a new history with --history FILE or `history:`"
     if old["version"] != version and ledger.spent:
@@ -38,11 +38,11 @@ def mismatch(ledger: Ledger, config: Config) -> str | None:
             f"{where} was recorded for objective.version {old['version']}, and the config says {version}. "
             f"Change the version back to go on with those results, {afresh}."
         )
-    added = config.goals.keys() - old["goals"].keys()
+    added = config.objective.goals.keys() - old["goals"].keys()
     if added and any(not added <= trial.metrics.keys() for trial in ledger.having("done")):
         return (
             f"{where} was recorded for the metric {listing(old['goals'])}, and the config asks for "
-            f"{listing(config.goals)}. Change the objective back to go on with those results, {afresh}."
+            f"{listing(config.objective.goals)}. Change the objective back to go on with those results, {afresh}."
         )
     return None
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bocli.trial import STATES
+from bocli.core.trial import STATES
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from bocli.config import Config
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
 from bocli.store.definition import changes, define, mismatch
 from bocli.store.events import FORMAT, Event, event_fault, is_newer
 from bocli.store.journal import Journal

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pydantic_core import from_json
 
-from bocli.errors import BocliError
+from bocli.core.errors import BocliError
 from bocli.store.events import Event
 
 MAX_LINE_BYTES = 10_000_000

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from functools import cached_property
 
 from bocli.config import Config
+from bocli.core.trial import FINISHED, OPEN, WITHDRAWN, Trial
 from bocli.store.events import Event
 from bocli.store.ranking import Ranking
-from bocli.trial import FINISHED, OPEN, WITHDRAWN, Trial
 
 STATE_AFTER = {"queued": "queued", "suggested": "pending", "discarded": "discarded"}  # The others name theirs.
 CORE_KEYS = {"event", "id", "state", "params", "metrics", "note"}

@@ -4,8 +4,8 @@ import operator
 from collections.abc import Hashable, Iterable
 
 from bocli.config import Config
-from bocli.trial import Trial
-from bocli.values import mean
+from bocli.core.trial import Trial
+from bocli.core.values import mean
 
 Losses = tuple[float, ...]
 
@@ -21,7 +21,7 @@ class Ranking:
 
     def add(self, trial: Trial) -> None:
         space = self._config.space
-        if not self._config.goals.keys() <= trial.metrics.keys():
+        if not self._config.objective.is_measured(trial.metrics):
             return
         # Trials that differ only in a parameter since removed are not replicates.
         removed = [(name, trial.params[name]) for name in sorted(trial.params.keys() - space.keys())]
@@ -30,8 +30,8 @@ class Ranking:
         replicates.append(trial)
         point = trial if len(replicates) == 1 else _averaged(replicates)
         was_leader = self._eligible.pop(key, None) is self._leader and self._leader is not None
-        if self._config.meets_requirements(point.metrics):
-            entry = self._eligible[key] = (self._config.losses(point.metrics), point.id, point)
+        if self._config.objective.is_feasible(point.metrics):
+            entry = self._eligible[key] = (self._config.objective.losses(point.metrics), point.id, point)
             self._leader = min(self._leader or entry, entry, key=_order)
         if was_leader:
             self._leader = min(self._eligible.values(), key=_order, default=None)
@@ -47,7 +47,7 @@ class Ranking:
 
     def front(self) -> list[Trial]:
         """The points that no other beats in every objective."""
-        if len(self._config.goals) == 1:
+        if len(self._config.objective.goals) == 1:
             return [self.best] if self.best else []
         front: list[tuple[Losses, Trial]] = []
         for losses, _, point in sorted(self._eligible.values(), key=_order):

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from bocli.space import Space
-from bocli.values import Metrics, Params, to_text
+from bocli.core.space import Space
+from bocli.core.values import Metrics, Params, to_text
 
 OPEN = ("queued", "pending")
 CRASHED = ("failed", "timeout")
@@ -28,11 +28,6 @@ class Trial(NamedTuple):
         record = {"id": self.id, "state": self.state, "params": self.params, "metrics": self.metrics}
         extras = {key: self.details[key] for key in ("error", "replicates", "predicted") if key in self.details}
         return record | ({"note": self.note} if self.note else {}) | extras
-
-
-def best_by(curve: Curve, step: float, sign: int) -> float:
-    """The least loss up to a step. Before the curve starts, its first."""
-    return min((sign * value for at, value in curve if at <= step), default=sign * curve[0][1])
 
 
 def trial_variables(trial: Trial, space: Space) -> dict[str, str | None]:

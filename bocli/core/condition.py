@@ -15,9 +15,9 @@ from functools import reduce
 from types import SimpleNamespace
 from typing import Any
 
-from bocli.errors import hint, listing
-from bocli.space import ABSENT
-from bocli.values import LARGEST, NUMBER, Value, is_number, quoted, to_text, to_value
+from bocli.core.errors import hint, listing
+from bocli.core.space import ABSENT
+from bocli.core.values import LARGEST, NUMBER, Value, is_number, quoted, to_text, to_value
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50

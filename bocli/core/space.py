@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from bocli.errors import hint
-from bocli.values import Params, Value, is_number, quoted, to_number, to_text, to_value
+from bocli.core.errors import hint
+from bocli.core.values import Params, Value, is_number, quoted, to_number, to_text, to_value
 
 ABSENT: Any = ...  # None is a value that a choice can take.
 

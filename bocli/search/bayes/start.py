@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from bocli.core.space import ABSENT
 from bocli.model.arrays import Array
 from bocli.model.kernel import distances
-from bocli.search import policy
+from bocli.search.bayes import policy
 from bocli.search.problem import Problem, Proposal
-from bocli.space import ABSENT
 
 DIGITS = 3
 CANDIDATES = 100

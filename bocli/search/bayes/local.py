@@ -8,8 +8,8 @@ import numpy as np
 from bocli.model.arrays import Array
 from bocli.model.fit import Fit, fit
 from bocli.model.priors import coarseness
+from bocli.search.bayes.surrogate import FITTED, GOLDEN, Surrogate
 from bocli.search.problem import Problem
-from bocli.search.surrogate import FITTED, GOLDEN, Surrogate
 
 LEADERS, NEIGHBOURS = 2, 5.2  # For each parameter: the results that shape the frame, and those that the GP sees.
 STRETCH = 0.75  # 1 would make the leaders' spread round. They are few, so it is trusted only in part.

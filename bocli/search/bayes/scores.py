@@ -12,8 +12,8 @@ from bocli.model.arrays import Array, Score
 from bocli.model.fit import Fit
 from bocli.model.gp import GP
 from bocli.model.pareto import undominated
+from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.problem import Problem
-from bocli.search.surrogate import KEPT, Surrogate
 
 MAX_FRONT = {2: 100, 3: 60, 4: 25}  # By the number of objectives: the points whose boxes are summed exactly.
 REFERENCE_SPAN, REFERENCE_MARGIN = 0.3, 0.3  # The hypervolume's corner lies this far beyond the front's worst.
@@ -77,7 +77,7 @@ class Scorer:
     @cached_property
     def _hurdles(self) -> list[Score]:
         problem, surrogate = self._problem, self.surrogate
-        requirements = filter(None, map(surrogate.requirement, range(len(problem.config.requirements))))
+        requirements = filter(None, map(surrogate.requirement, range(len(problem.config.objective.requirements))))
         hurdles = [
             acquisition.chance_of_meeting(model.gp, model.warp.of(0), sign, REQUIREMENT_BOLDNESS)
             for model, sign in requirements

@@ -1,8 +1,8 @@
 """The rules under `budget` that end a search."""
 
-from bocli.errors import counted
+from bocli.core.errors import counted
+from bocli.core.values import rounded
 from bocli.study import Study
-from bocli.values import rounded
 
 DEFAULT_TRIALS = 50
 
@@ -17,9 +17,14 @@ def trial_limit(study: Study) -> int | None:
 def rule_met(study: Study, trials: int | None) -> tuple[str, str] | None:
     """The rule's key, and what it means in words."""
     ledger, budget = study.history.current(), study.config.budget
-    (metric, sign), *_ = study.config.goals.items()
+    objective = study.config.objective
+    metric = next(iter(objective.goals))
     best = None if budget.target is None else ledger.ranking.best
-    if best and budget.target is not None and sign * best.metrics[metric] <= sign * budget.target:
+    if (
+        best
+        and budget.target is not None
+        and objective.losses(best.metrics)[0] <= objective.loss(metric, budget.target)
+    ):
         return "target", f"{metric} has reached the target of {rounded(budget.target)} (budget.target)"
     if trials is not None and ledger.spent >= trials:
         return "trials", f"the budget of {counted(trials, 'trial')} is used (budget.trials)"

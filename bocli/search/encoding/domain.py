@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from bocli.core.space import ABSENT, Choice, Parameter, Range, Space, tagged
+from bocli.core.values import Params, Value, is_number
 from bocli.model.arrays import Array, Mask
-from bocli.space import ABSENT, Choice, Parameter, Range, Space, tagged
-from bocli.values import Params, Value, is_number
 
 FARTHEST = 10  # In ranges. A measurement farther out than this says nothing about the space.
 ALL_DIGITS = 14

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bocli.core.values import Params
 from bocli.model.arrays import Array, Mask
-from bocli.search.domain import ALL_DIGITS, Domain
-from bocli.values import Params
+from bocli.search.encoding.domain import ALL_DIGITS, Domain
 
 if TYPE_CHECKING:
-    from bocli.condition import Condition
+    from bocli.core.condition import Condition
 
 NEWTON_STEPS = 30
 NUDGE = 1e-7

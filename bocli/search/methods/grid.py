@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bocli.search.domain import Domain
+from bocli.core.space import AllLevels, Levels, Space
+from bocli.core.values import Params
+from bocli.search.encoding.domain import Domain
 from bocli.search.problem import DIGITS, Problem, Proposal
-from bocli.space import AllLevels, Levels, Space
-from bocli.values import Params
 
 MAX_SKIPPED = 100_000  # Branches in a row that break a constraint. After that, the region is too thin to walk.
 

@@ -10,9 +10,9 @@ from scipy.special import ndtr, ndtri
 
 from bocli.model.arrays import Array
 from bocli.model.pareto import standing
-from bocli.search.domain import Domain
+from bocli.search.bayes.start import spread_out
+from bocli.search.encoding.domain import Domain
 from bocli.search.problem import Problem, Proposal
-from bocli.search.start import spread_out
 
 INIT_POINTS = 8
 DRAWS = 24

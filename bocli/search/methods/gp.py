@@ -5,13 +5,13 @@ import numpy as np
 from bocli.model.arrays import Array, Score
 from bocli.model.kernel import distances
 from bocli.model.maximise import maximise
-from bocli.search import policy
-from bocli.search.domain import ALL_DIGITS
-from bocli.search.local import is_local_turn, local_model
+from bocli.search.bayes import policy
+from bocli.search.bayes.local import is_local_turn, local_model
+from bocli.search.bayes.scores import Scorer
+from bocli.search.bayes.start import spread_out
+from bocli.search.bayes.surrogate import KEPT, Surrogate
+from bocli.search.encoding.domain import ALL_DIGITS
 from bocli.search.problem import Problem, Proposal
-from bocli.search.scores import Scorer
-from bocli.search.start import spread_out
-from bocli.search.surrogate import KEPT, Surrogate
 
 ROUNDING_LOSS = 0.03  # Of the log score: what a shorter number may cost.
 REFINING = 0.15  # A point this near to the incumbent, in ranges, is said to refine it.
@@ -29,7 +29,9 @@ def propose(problem: Problem) -> Proposal | None:
         return None
     score = _without_repeats(score, problem)
     known = x[surrogate.order[:KEPT]]
-    rows = maximise(score, candidates, problem.moves, known, problem.rng, ridged=bool(problem.config.requirements))
+    rows = maximise(
+        score, candidates, problem.moves, known, problem.rng, ridged=bool(problem.config.objective.requirements)
+    )
     is_near = distances(rows[:1], x[surrogate.ranked[:1]], problem.domain.unordered).max() < REFINING
     proposal = problem.first_new(rows, "refine" if is_near else "explore", _digits(score, rows[0], problem))
     return proposal._replace(details={"model": "local"}) if proposal and is_local else proposal
@@ -37,10 +39,10 @@ def propose(problem: Problem) -> Proposal | None:
 
 def _wide_search(surrogate: Surrogate, kind: str) -> tuple[Score, Array]:
     problem = surrogate.problem
-    objectives = [surrogate.objective(column) for column in range(len(problem.config.goals))]
+    objectives = [surrogate.objective(column) for column in range(len(problem.config.objective.goals))]
     boldness = policy.boldness(problem, surrogate.ranked[0]) if kind == "auto" else 1
     worth = Scorer(surrogate, objectives, boldness).score(kind)
-    if kind == "explore" or problem.config.requirements:  # These must reach far, and early.
+    if kind == "explore" or problem.config.objective.requirements:  # These must reach far, and early.
         return worth, surrogate.candidates()
     caution = policy.caution(problem)
     return lambda rows: worth(rows) - caution(rows), surrogate.candidates()

@@ -9,9 +9,10 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bocli.errors import near_miss
-from bocli.space import Parameter, Space
-from bocli.values import Value, to_text
+from bocli.config.checks import Config, Faults
+from bocli.core.errors import BocliError, near_miss
+from bocli.core.space import Parameter, Space
+from bocli.core.values import Value, to_text
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{([\w.-]+)\}")
 OPTION = re.compile(r"--?[^\W\d][\w.-]*")
@@ -54,6 +55,15 @@ class Template:
         else:
             self.words = [self._plain_word(text) for text in command]
         self.mentioned = {part.name for word in self.words for part in word if isinstance(part, Slot)}
+
+    @classmethod
+    def of(cls, config: Config) -> "Template":
+        if config.objective_keys.command is None:
+            raise BocliError(
+                "There is no command to run. Set objective.command, or give one after `--`. "
+                "To work by hand, use `bocli suggest` and `bocli register`."
+            )
+        return cls(config.objective_keys.command, config.space)
 
     @property
     def text(self) -> str:
@@ -143,6 +153,12 @@ class Template:
                 word += [text[position : match.start()], Slot(match[1])]
                 position = match.end()
         return [part for part in [*word, text[position:]] if part]
+
+
+def command_faults(config: Config) -> Faults:
+    """For `build_config`, in the commands that use the template."""
+    if config.command_text:
+        yield from ((("objective", "command"), fault) for fault in Template.of(config).faults())
 
 
 class _ShellScanner:

@@ -42,7 +42,7 @@ def for_space(problem: Problem) -> Policy:
 
 def for_each_parameter(problem: Problem) -> Policy:
     policy = blend(REAL, DISCRETE, coarseness(problem.domain.counts))
-    return policy._replace(start_width=REQUIRING_WIDTH) if problem.config.requirements else policy
+    return policy._replace(start_width=REQUIRING_WIDTH) if problem.config.objective.requirements else policy
 
 
 def boldness(problem: Problem, best: int) -> float:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bocli.config import Config
-from bocli.errors import BocliError, hint, listing
-from bocli.space import Choice, Parameter, Range
-from bocli.values import Metrics, Params, is_number, to_number, to_text
+from bocli.core.errors import BocliError, hint, listing
+from bocli.core.space import Choice, Parameter, Range
+from bocli.core.values import Metrics, Params, is_number, to_number, to_text
 
 Result = float | str | Mapping[str, Any]
 
@@ -22,10 +22,10 @@ class BadEntry(BocliError):
 def split_pairs(config: Config, pairs: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The parameters and the metrics among NAME=VALUE pairs."""
     for name in pairs:
-        if name not in config.space and name not in config.metrics:
+        if name not in config.space and name not in config.objective.metrics:
             raise BocliError(
                 f"'{name}' is neither a parameter nor a metric. "
-                f"{hint(name, [*config.space, *config.metrics])} A new metric goes under objective.record."
+                f"{hint(name, [*config.space, *config.objective.metrics])} A new metric goes under objective.record."
             )
     return (
         {name: value for name, value in pairs.items() if name in config.space},
@@ -77,14 +77,15 @@ def read_point(config: Config, given: Mapping[str, Any], base: Params | None = N
 
 def read_metrics(config: Config, result: Result, base: Metrics | None = None, whole: bool = True) -> Metrics:
     if not isinstance(result, Mapping):
-        if len(config.goals) > 1:
-            raise BocliError(f"There are several objectives, so name each one: {_wanted(config.needed_metrics)}.")
-        result = {next(iter(config.goals)): result}
+        if len(config.objective.goals) > 1:
+            raise BocliError(f"There are several objectives, so name each one: {_wanted(config.objective.needed)}.")
+        result = {next(iter(config.objective.goals)): result}
     metrics = dict(base or {})
     for name, value in result.items():
-        if name not in config.metrics:
+        if name not in config.objective.metrics:
             raise BocliError(
-                f"'{name}' is not a metric. {hint(str(name), config.metrics)} A new metric goes under objective.record."
+                f"'{name}' is not a metric. {hint(str(name), config.objective.metrics)} "
+                "A new metric goes under objective.record."
             )
         try:
             metrics[name] = float(to_number(value))
@@ -94,7 +95,7 @@ def read_metrics(config: Config, result: Result, base: Metrics | None = None, wh
                 "If the trial gave no result, register it with --failed.",
                 "If the trial gave no result, write `failed`; if it has none yet, leave the cell empty.",
             ) from None
-    if whole and (missing := [name for name in config.needed_metrics if name not in metrics]):
+    if whole and (missing := [name for name in config.objective.needed if name not in metrics]):
         raise BadEntry(
             f"The result lacks {listing(missing)}.",
             f"Add {_wanted(missing)}, or use --failed.",

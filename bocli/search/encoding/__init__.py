@@ -1,0 +1,1 @@
+"""Points as rows (`domain`), and the rows that the constraints allow (`region`)."""

@@ -1,0 +1,1 @@
+"""One file a method, each with a function `propose(problem)`."""
