@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bocli import Study
+from bocli.core.trial import Origin, Trial
 
 # Linux reports a parent's memory as its child's, so a small launcher stands between.
 LAUNCHER = (
@@ -63,12 +64,10 @@ def ripples(params: dict[str, Any]) -> float:
 def fill(folder: Path, points: list[dict[str, Any]]) -> None:
     """Records the points as finished trials, with the same two events each that a real study has."""
     study = Study.load(folder / "bocli.yaml")
-    with study.history.transaction():
+    with study.transaction():
         for id, params in enumerate(points, 1):
-            study.history.record("suggested", id=id, params=params, why="random")
-            study.history.record("result", id=id, state="done", params=params, metrics={"y": ripples(params)})
-    lines = (folder / "bocli.jsonl").read_text().replace(', "more": true', "")
-    (folder / "bocli.jsonl").write_text(lines)
+            trial = study.record(Trial(id, "pending", params, {}, origin=Origin("random")))
+            study.record(trial._replace(state="done", metrics={"y": ripples(params)}))
 
 
 def random_points(space: dict[str, Any], count: int) -> list[dict[str, Any]]:

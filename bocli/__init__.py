@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from bocli.study import Study
 
 __all__ = ["BocliError", "Exhausted", "Study"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
-"""The Python API. The command line is a thin layer over it."""
+"""The Python API, and the only writer of the history. The command line is a thin layer over it."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -10,13 +11,14 @@ from bocli.config import Config, build_config, entry, read_document
 from bocli.config.document import Document
 from bocli.config.entry import Result
 from bocli.core.errors import BocliError, Exhausted, counted, hint
-from bocli.core.trial import FINISHED, Trial
+from bocli.core.trial import FINISHED, Estimate, Origin, Trial
 from bocli.core.values import Params, quoted
+from bocli.store.events import Stop
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
 
 if TYPE_CHECKING:
-    from bocli.search.beliefs import Beliefs, Estimate
+    from bocli.search.beliefs import Beliefs
 
 MAX_BATCH = 10_000
 
@@ -34,7 +36,7 @@ class Study:
             raise BocliError("Study takes a config as a dict. For a file, use Study.load(path).")
         self.config = config if isinstance(config, Config) else build_config(Document(config))
         self.remark = remark
-        self.history = History(self.config, remark)
+        self._history = History(self.config, remark)
         self._memo: dict[Any, Any] = {}  # Work that depends on the history alone, kept between suggestions.
 
     @classmethod
@@ -53,6 +55,31 @@ class Study:
         config = build_config(read_document(Path(path)))
         return cls(config.overridden(history, None if seed is None else int(seed)), remark)
 
+    @property
+    def ledger(self) -> Ledger:
+        """The trials as they stand, with what other processes have written. It is for reading."""
+        return self._history.current()
+
+    @property
+    def seed(self) -> int:
+        return self._history.seed
+
+    # Writing
+
+    def transaction(self) -> AbstractContextManager[Ledger]:
+        """All that is recorded inside is saved together or not at all, and no other process writes meanwhile."""
+        return self._history.transaction()
+
+    def record(self, trial: Trial) -> Trial:
+        """Writes a new trial, or a changed one, as it is. The other calls first check what a user gave."""
+        with self.transaction() as ledger:
+            self._history.record(trial)
+            return _copy(ledger.trials[trial.id])
+
+    def record_stop(self, stop: Stop) -> None:
+        with self.transaction():
+            self._history.record_stop(stop)
+
     # Asking
 
     def suggest(self, *, fix: Given | None = None, dry_run: bool = False) -> Trial:
@@ -65,7 +92,7 @@ class Study:
         fix: Given | None = None,
         share: Collection[str] = (),
         dry_run: bool = False,
-        runner: str | None = None,
+        runner: str = "",
     ) -> list[Trial]:
         """Records new pending trials; fewer than `count` if the space runs out. Raises Exhausted if there are none.
 
@@ -79,45 +106,46 @@ class Study:
                 raise BocliError(f"'{name}' is not a parameter. {hint(str(name), self.config.space)}")
         fixed = entry.read_values(self.config, _by_name(fix))
         batch: list[Trial] = []
-        with self.history.transaction(keep=not dry_run) as ledger:
+        with self._history.transaction(keep=not dry_run) as ledger:
             for _ in range(count):
                 try:
-                    fields = self._next_point(ledger, fixed)
+                    trial = self._next_trial(ledger, fixed)
                 except Exhausted:
                     if not batch:
                         raise
                     self.remark(f"Only {counted(len(batch), 'point')} remained: the space is exhausted.")
                     break
-                batch.append(self._record("suggested", **fields, **({"runner": runner} if runner else {})))
+                batch.append(self.record(trial._replace(origin=trial.origin._replace(runner=runner))))
                 fixed = {name: batch[-1].params[name] for name in share if name in batch[-1].params} | fixed
         return batch
 
-    def _next_point(self, ledger: Ledger, fixed: Params) -> dict[str, Any]:
+    def _next_trial(self, ledger: Ledger, fixed: Params) -> Trial:
         space = self.config.space
         for trial in ledger.open.values():
             if trial.state == "queued" and space.agrees(trial.params, fixed) and not space.missing(trial.params):
-                return {"id": trial.id, "params": space.active(trial.params), "why": "queued"}
+                return trial._replace(state="pending", params=space.active(trial.params), origin=Origin("queued"))
         for trial in ledger.to_retry.values():
             if space.agrees(trial.params, fixed) and self._is_worth_retrying(ledger, trial):
-                origin = {key: trial.details[key] for key in ("why", "model", "pair") if key in trial.details}
-                return {"id": ledger.next_id, "params": trial.params, **origin, "retry_of": trial.id}
+                return Trial(
+                    ledger.next_id, "pending", trial.params, {}, origin=trial.origin._replace(retry_of=trial.id)
+                )
         from bocli.search import Problem, propose
 
-        proposal = propose(Problem(self.config, ledger, self.history.seed, fixed, self._memo))
-        return {"id": ledger.next_id, "params": proposal.params, "why": proposal.why, **proposal.details}
+        proposal = propose(Problem(self.config, ledger, self.seed, fixed, self._memo))
+        return Trial(ledger.next_id, "pending", proposal.params, {}, origin=proposal.origin)
 
     def _is_worth_retrying(self, ledger: Ledger, trial: Trial) -> bool:
         space, params = self.config.space, trial.params
         if space.missing(params) or params != space.active(params):
             return False
-        if trial.details.get("why") == "queued":  # The user asked for this very point.
+        if trial.origin.why == "queued":  # The user asked for this very point.
             return True
         return not ledger.taken.get(space.key(params)) and not any(entry.strays(self.config, params))
 
     def probe(self, params: Given, *, note: str | None = None) -> Trial:
         """Queues a point, which the next suggestion takes first."""
-        with self.history.transaction() as ledger:
-            return self._record("queued", id=ledger.next_id, params=self._point(params), **_noted(note))
+        with self.transaction() as ledger:
+            return self.record(_noted(Trial(ledger.next_id, "queued", self._point(params), {}), note))
 
     # Telling
 
@@ -138,11 +166,10 @@ class Study:
         *,
         params: Given | None = None,
         note: str | None = None,
-        **details: Any,
     ) -> Trial:
         if state not in FINISHED and state != "interrupted":
             raise BocliError(f"A trial cannot end as {quoted(state)}. {hint(str(state), (*FINISHED, 'interrupted'))}")
-        with self.history.transaction() as ledger:
+        with self.transaction() as ledger:
             old = None if id is None else self._trial(ledger, id)
             if old and old.state in (*FINISHED, "discarded"):
                 raise BocliError(
@@ -150,14 +177,9 @@ class Study:
                     "or register its parameters without an id to add a replicate."
                 )
             metrics = entry.read_metrics(self.config, result, whole=state == "done")
-            return self._record(
-                "result",
-                id=old.id if old else ledger.next_id,
-                state=state,
-                params=self._point(params, old),
-                metrics=metrics,
-                **_noted(note),
-                **details,
+            trial = old or Trial(ledger.next_id, state, {}, {})
+            return self.record(
+                _noted(trial._replace(state=state, params=self._point(params, old), metrics=metrics), note)
             )
 
     def amend(self, id: int, changes: Given | None = None, *, failed: bool = False, note: str | None = None) -> Trial:
@@ -167,23 +189,19 @@ class Study:
             raise BocliError("A failed trial has no result. Give either --failed or the metrics.")
         if not (params or result or failed or note is not None):
             raise BocliError(f"There is nothing to change. Give NAME=VALUE, --failed or --note: `bocli amend {id} …`.")
-        with self.history.transaction() as ledger:
+        with self.transaction() as ledger:
             old = self._trial(ledger, id)
             state = "failed" if failed else "done" if result else old.state
             metrics = {} if failed else entry.read_metrics(self.config, result, old.metrics, whole=bool(result))
-            return self._record(
-                "amended", id=old.id, state=state, params=self._point(params, old), metrics=metrics, **_noted(note)
+            return self.record(
+                _noted(old._replace(state=state, params=self._point(params, old), metrics=metrics), note)
             )
 
     def discard(self, id: int, *, note: str | None = None) -> Trial:
-        with self.history.transaction() as ledger:
-            if self._trial(ledger, id).state == "discarded":
+        with self.transaction() as ledger:
+            if (old := self._trial(ledger, id)).state == "discarded":
                 raise BocliError(f"Trial {id} is already discarded. `bocli amend {id} METRIC=VALUE` brings it back.")
-            return self._record("discarded", id=int(id), **_noted(note))
-
-    def _record(self, kind: str, **fields: Any) -> Trial:
-        self.history.record(kind, **fields)
-        return _copy(self.history.current().trials[fields["id"]])
+            return self.record(_noted(old._replace(state="discarded"), note))
 
     def _point(self, given: Given | None, old: Trial | None = None) -> Params:
         params = entry.read_point(self.config, _by_name(given), old.params if old else None)
@@ -206,11 +224,11 @@ class Study:
 
     @property
     def trials(self) -> list[Trial]:
-        return [_copy(trial) for trial in self.history.current(mixing=False).trials.values()]
+        return [_copy(trial) for trial in self._history.current(mixing=False).trials.values()]
 
     def front(self) -> list[Trial]:
         """The Pareto front, with replicates averaged. With one objective, that is the incumbent alone."""
-        return [_copy(trial) for trial in self.history.current().ranking.front()]
+        return [_copy(trial) for trial in self.ledger.dataset.front()]
 
     def best(self, *, model: bool = False) -> Trial | None:
         """The incumbent, or with `model` the trial that the model believes best. None before there is one."""
@@ -219,10 +237,10 @@ class Study:
                 "With several objectives no one trial is the best. `bocli best` and `Study.front()` "
                 "give the Pareto front, and `bocli predict` the model's view of any point."
             )
-        best = self.history.current().ranking.best
+        best = self.ledger.dataset.best
         return best and _copy(self.beliefs().pick() if model else best)
 
-    def predict(self, params: Given) -> dict[str, "Estimate"]:
+    def predict(self, params: Given) -> dict[str, Estimate]:
         """For each objective and required metric, the mean and the 90% interval of a new result at this point."""
         return self.beliefs().predict(entry.read_point(self.config, _by_name(params)))
 
@@ -230,7 +248,7 @@ class Study:
         from bocli.search import Problem
         from bocli.search.beliefs import Beliefs
 
-        return Beliefs(Problem(self.config, self.history.current(), self.history.seed, {}, self._memo))
+        return Beliefs(Problem(self.config, self.ledger, self.seed, {}, self._memo))
 
 
 def _is_whole(number: object) -> bool:
@@ -245,8 +263,8 @@ def _by_name(given: Given | None) -> Given:
     raise BocliError(f"Values go by name, and {quoted(given)} has none. Give a dict such as {{'x': 0.5}}.")
 
 
-def _noted(note: str | None) -> dict[str, str]:
-    return {} if note is None else {"note": str(note)}
+def _noted(trial: Trial, note: str | None) -> Trial:
+    return trial if note is None else trial._replace(note=str(note))
 
 
 def _copy(trial: Trial) -> Trial:

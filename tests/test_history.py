@@ -29,7 +29,7 @@ def test_a_write_torn_at_any_byte_loses_nothing_acknowledged(bocli):
     Study.load(path).register(None, 1.0, params={"x": 0.1}, note="é")
     acknowledged = bocli.history.read_bytes()
     study = Study.load(path)
-    with study.history.transaction():
+    with study.transaction():
         study.register(None, 2.0, params={"x": 0.2}, note="é")
         study.register(None, 3.0, params={"x": 0.3})
     whole = bocli.history.read_bytes()
@@ -66,7 +66,7 @@ def test_a_history_that_cannot_be_locked_can_still_be_read(bocli):
 
 def test_a_kill_while_holding_the_lock_does_not_hold_up_the_next_caller(bocli):
     bocli.configure()
-    script = "import bocli, time\nwith bocli.Study.load().history.transaction(): open('held', 'w'); time.sleep(99)"
+    script = "import bocli, time\nwith bocli.Study.load().transaction(): open('held', 'w'); time.sleep(99)"
     holder = subprocess.Popen([sys.executable, "-c", script], cwd=bocli.folder)
     wait_for((bocli.folder / "held").exists)
     holder.send_signal(signal.SIGKILL)
@@ -81,7 +81,7 @@ def test_a_kill_while_holding_the_lock_does_not_hold_up_the_next_caller(bocli):
         ('"y": 1.0', '"y": "high"', "bocli.jsonl:2"),
         ('"y": 1.0', '"y": NaN', "bocli.jsonl:2"),
         ('"id": 1', '"id": [1]', "bocli.jsonl:2"),
-        ('"format": 1', '"format": 2', "bocli.jsonl:1: this history has format 2"),
+        ('"format": 2', '"format": 3', "bocli.jsonl:1: this history has format 3"),
     ],
 )
 def test_a_damaged_or_newer_history_is_named_and_left_alone(bocli, old, new, words):
@@ -113,6 +113,9 @@ def test_format_1_opens_whole(bocli):
     events = {json.loads(line)["event"] for line in bocli.read("bocli.jsonl").splitlines()}
     assert events == {"study", "queued", "suggested", "result", "amended", "discarded", "stopped"}
     assert bocli.json("trials") == [json.loads(line) for line in bocli.read("trials.jsonl").splitlines()]
+    trials = {trial.id: trial for trial in Study.load(bocli.folder / "bocli.yaml").trials}
+    assert [evaluation.metrics for evaluation in trials[15].evaluations] == [{"y": 2}] * 2
+    assert (trials[15].seconds, trials[13].curves, trials[7].origin.retry_of) == (1.0548, {"y": [[1, 9], [2, 8]]}, 4)
     bocli("suggest")
 
 
@@ -176,7 +179,7 @@ def test_any_history_replays_to_the_same_study(tmp_path_factory, actions):
     replayed = Study(config)
     assert replayed.trials == study.trials
     assert replayed.best() == study.best()
-    assert +replayed.history.current().taken == +study.history.current().taken
+    assert +replayed.ledger.taken == +study.ledger.taken
 
 
 def test_an_interrupted_point_that_has_since_been_measured_is_not_retried():
@@ -200,6 +203,8 @@ def test_a_history_that_cannot_be_read_says_so(tmp_path):
         lambda study: study.register(1, None),
         lambda study: study.register(1, 1, params=[1]),
         lambda study: study.finish(1, "over", {}),
+        lambda study: study.record(study.trials[0]._replace(state="failed", error=None)),
+        lambda study: study.record(study.trials[0]._replace(state="done", metrics={"y": float("nan")})),
         lambda study: study.suggest_batch(2.5),
         lambda study: study.suggest_batch(2, share=[1]),
         lambda study: study.suggest(fix="x0"),

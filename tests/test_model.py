@@ -8,11 +8,12 @@ from scipy import integrate, stats
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern
 
+from bocli.core.objective import undominated
 from bocli.model import acquisition
 from bocli.model.fit import Evidence, fit
 from bocli.model.gp import GP
 from bocli.model.kernel import BIAS, Kernel, distances
-from bocli.model.pareto import open_boxes, undominated
+from bocli.model.pareto import open_boxes
 from bocli.model.priors import Prior
 from bocli.model.warp import Warp
 
@@ -111,7 +112,7 @@ def test_log_ei_agrees_with_its_integral(z):
 @pytest.mark.parametrize("objectives", [2, 3, 4])
 def test_the_open_boxes_tile_what_the_front_does_not_dominate(objectives):
     y = np.random.default_rng(0).random((12, objectives))
-    front = y[undominated(y)].argsort(axis=0).argsort(axis=0) + 1
+    front = y[undominated(y.tolist())].argsort(axis=0).argsort(axis=0) + 1
     lower, upper = open_boxes(front, len(front) + 1)
     for cell in itertools.product(range(len(front) + 1), repeat=objectives):
         assert ((lower <= cell) & (cell < upper)).all(axis=1).sum() == (not (front <= cell).all(axis=1).any())

@@ -12,6 +12,8 @@ import time
 import pytest
 from conftest import ROOT, box, is_running, wait_for
 
+from bocli import Study
+
 BOWL = "awk -v a={x0} -v b={x1} 'BEGIN { print \"y=\" (a - 0.3)^2 + (b - 0.3)^2 }'"
 
 
@@ -111,6 +113,8 @@ def test_repeats_have_their_own_seeds_and_are_averaged(bocli):
     seeds = list(map(int, bocli.read("seeds").split()))
     assert len(set(seeds)) == 6
     assert results(bocli)[0][1]["y"] == pytest.approx(sum(seeds[:3]) / 3)
+    evaluations = Study.load(bocli.folder / "bocli.yaml").trials[0].evaluations
+    assert [(e.seed, e.metrics, e.seconds > 0) for e in evaluations] == [(n, {"y": n}, True) for n in seeds[:3]]
 
 
 @pytest.mark.parametrize(
@@ -340,7 +344,7 @@ def test_steps_are_found_as_keras_prints_them_and_by_a_pattern(bocli):
         {"prune": {"step": "epoch"}, "pattern": r"error is (\S+)"},
     )
     assert "pruned" not in bocli("run", "--trials", 1).stderr
-    assert [[1, 1], [2, 2]] in [json.loads(line).get("curve") for line in bocli.history.read_text().splitlines()]
+    assert Study.load(bocli.folder / "bocli.yaml").trials[0].curves == {"y": [[1, 1], [2, 2]]}
 
 
 def test_pruning_that_finds_no_steps_says_so(bocli):

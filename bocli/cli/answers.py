@@ -40,7 +40,7 @@ def status(
 
     study, screen, shown = load(config, history, seed), console(), None
     while True:
-        ledger = study.history.current()
+        ledger = study.ledger
         state = (ledger.revision, dict(ledger.open), dict(ledger.counts), ledger.stop)
         if state != shown:
             summary, shown = summarise(study), state
@@ -79,7 +79,7 @@ def best(
     pick = study.best(model=True) if model else None
     front = [pick] if pick else study.front()
     if not front:
-        raise WorkFailed(wording.no_best(study.history.current().counts))
+        raise WorkFailed(wording.no_best(study.ledger.counts))
     passing = [
         trial
         for trial in front

@@ -69,10 +69,10 @@ def check(
       bocli check --run
     """
     study = Study(build_config(read_document(config), command_faults).overridden(history, seed), say)
-    ledger = study.history.current()
+    ledger = study.ledger
     remark_on_config(study)
     # From a study without results, since this one's space may be used up.
-    sample = Study(replace(study.config, history=None, seed=study.history.seed)).suggest()
+    sample = Study(replace(study.config, history=None, seed=study.seed)).suggest()
     rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
     rows += [["constraint", rule.text, ""] for rule in study.config.constraints]
     rows += [
@@ -103,13 +103,13 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
     require_posix("bocli check --run")
     from bocli.run.evaluation import evaluate
     from bocli.run.job import Job
-    from bocli.run.pruning import Leader, no_steps_remark
+    from bocli.run.pruning import no_steps_remark, pruner_for
     from bocli.run.signals import Cancellation
 
     config = study.config
     sys.stdout.flush()  # The command may take hours.
     with Cancellation() as cancellation, tempfile.TemporaryDirectory() as folder:
-        pruner = Leader(config).pruner(Ledger(config))  # With no leader, it follows the steps and ends nothing.
+        pruner = pruner_for(config, Ledger(config))  # With no leader, it follows the steps and ends nothing.
         job = Job.of(trial, config, Path(folder) / "check", seed=0, slot=0, pruner=pruner)
         outcome = evaluate(job, job.seed, cancellation.is_set)
     if cancellation.is_set():
@@ -117,12 +117,10 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
         raise typer.Exit(128 + cancellation.signal)
     if outcome.state != "done":
         tail = "".join(f"\n    | {line[:300].expandtabs()}" for line in outcome.tail.splitlines())
-        raise WorkFailed(f"The evaluation failed: {outcome.details['error']}.{tail}")
-    print(
-        f"It gave {wording.pairs(outcome.metrics, exact=True)} in {outcome.details['duration']:.3g} s. "
-        "Nothing was recorded."
-    )
-    if pruner and "curve" not in outcome.details:
+        raise WorkFailed(f"The evaluation failed: {outcome.error}.{tail}")
+    [evaluation] = outcome.evaluations
+    print(f"It gave {wording.pairs(outcome.metrics, exact=True)} in {evaluation.seconds:.3g} s. Nothing was recorded.")
+    if pruner and not evaluation.curves:
         say(no_steps_remark(config))
 
 

@@ -82,7 +82,7 @@ def suggest(
 
 
 def _remark_on_budget(study: Study, batch: list[Trial]) -> None:
-    ledger, limit = study.history.current(), study.config.budget.trials
+    ledger, limit = study.ledger, study.config.budget.trials
     spent = ledger.spent + sum(trial.id not in ledger.trials for trial in batch)
     if limit and spent > limit:
         say(f"This is past the budget: {spent} trials of {limit}.")

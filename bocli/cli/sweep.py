@@ -97,7 +97,7 @@ def _sweep(study: Study, jobs: int | None, scheduler: str | None) -> None:
 
     assert study.config.history
     logs = logs_folder(study.config.history)
-    study.history.current()  # A history that cannot be used is refused before anything starts.
+    _ = study.ledger  # A history that cannot be used is refused before anything starts.
     gc.enable()  # It is off for the short commands.
     with closing(_workers(study.config, jobs, scheduler)) as workers, ProgressDisplay(study, logs, say) as display:
         loop = Loop(study, workers, logs, display.show)
@@ -110,11 +110,11 @@ def _sweep(study: Study, jobs: int | None, scheduler: str | None) -> None:
         raise typer.Exit(128 + ending.signal)
     screen = console()
     screen.print(status_view(replace(summarise(study), stop=None), screen))
-    ledger = study.history.current()
-    if ledger.stop.get("retry"):
+    ledger = study.ledger
+    if ledger.stop and ledger.stop.retry:
         raise WorkFailed(f"Stopped: {ending.reason}, and no trial has succeeded. {NEXT_STEPS['failing']}")
     say(f"{'Stopped' if loop.finished else 'Nothing to do'}: {reason}")
-    if not ledger.ranking.best and not ledger.counts["pending"]:
+    if not ledger.dataset.best and not ledger.counts["pending"]:
         raise WorkFailed(wording.no_best(ledger.counts))
 
 

@@ -1,5 +1,6 @@
 """What makes one result better than another. Direction is applied here alone: past `losses`, less is better."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,3 +48,15 @@ class Objective:
     def is_feasible(self, metrics: Metrics) -> bool:
         """Whether the requirements are met."""
         return all(rule.names <= metrics.keys() and rule.holds(metrics) for rule in self.requirements)
+
+
+def undominated(rows: Sequence[Losses] | Sequence[list[float]]) -> list[int]:
+    """The places of the losses that no others beat in every objective, in the order of the first objective."""
+    front: list[int] = []
+    for index in sorted(range(len(rows)), key=lambda index: rows[index]):
+        row = rows[index]
+        # Only an earlier row can beat it. With two objectives, the last of the front does if any does.
+        rivals = (rows[other] for other in (front[-1:] if len(row) == 2 else reversed(front)))
+        if not any(all(map(operator.le, rival, row)) and rival != row for rival in rivals):
+            front.append(index)
+    return front

@@ -1,11 +1,11 @@
 """One point, and what became of it."""
 
-from collections.abc import Mapping
-from types import MappingProxyType
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from bocli.core.space import Space
-from bocli.core.values import Metrics, Params, to_text
+from bocli.core.values import Metrics, Params, mean, to_text
 
 OPEN = ("queued", "pending")
 CRASHED = ("failed", "timeout")
@@ -16,18 +16,79 @@ STATES = (*OPEN, *FINISHED, *WITHDRAWN)
 Curve = list[list[float]]  # The [step, value] pairs that a command printed as it went.
 
 
+class Evaluation(NamedTuple):
+    """One run of the command, or one measurement."""
+
+    metrics: Metrics
+    seconds: float | None = None
+    seed: int | None = None
+    curves: Mapping[str, Curve] = {}  # By metric.
+    units: Mapping[str, str] = {}  # Of the metrics that were printed.
+
+
+class Origin(NamedTuple):
+    """Where a trial came from."""
+
+    why: str = ""  # The method that chose it, or its reason: defaults, start, queued, explore or refine.
+    model: str = ""  # Of `gp`: "local" if its local model chose it.
+    pair: int | None = None  # Of `spsa`: the gradient that it is one half of.
+    retry_of: int | None = None
+    runner: str = ""  # The run that holds it. Without one it was suggested by hand, and never expires.
+    sheet: str = ""  # A mark of the imported row, by which a second import skips it.
+
+
+class Estimate(NamedTuple):
+    """A mean, and its 90% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def digits(self) -> int:
+        """Enough to tell the ends apart."""
+        size, width = max(abs(self.low), abs(self.high)), self.high - self.low
+        return min(max(3, 2 + math.ceil(math.log10(size / width))), 12) if 0 < width < math.inf else 6
+
+
 class Trial(NamedTuple):
     id: int
     state: str
     params: Params
-    metrics: Metrics
+    metrics: Metrics  # The mean of its evaluations.
     note: str = ""
-    details: Mapping[str, Any] = MappingProxyType({})  # The other keys of its events: see docs/history.md.
+    origin: Origin = Origin()
+    evaluations: tuple[Evaluation, ...] = ()
+    error: str = ""  # Why it gave no result,
+    logs: str = ""  # and the folder of that evaluation.
+    # Only of a trial that stands for its point, as the best one does:
+    replicates: tuple[int, ...] = ()  # The trials that were averaged, if there are several.
+    predicted: Mapping[str, Estimate] = {}  # Its true values, where the model picked it.
+
+    @property
+    def seconds(self) -> float | None:
+        times = [evaluation.seconds for evaluation in self.evaluations if evaluation.seconds is not None]
+        return round(sum(times), 4) if times else None
+
+    @property
+    def curves(self) -> Mapping[str, Curve]:
+        return self.evaluations[0].curves if self.evaluations else {}
 
     def as_json(self) -> dict[str, Any]:
+        extras = {
+            "note": self.note,
+            "error": self.error,
+            "replicates": list(self.replicates),
+            "predicted": {name: estimate._asdict() for name, estimate in self.predicted.items()},
+        }
         record = {"id": self.id, "state": self.state, "params": self.params, "metrics": self.metrics}
-        extras = {key: self.details[key] for key in ("error", "replicates", "predicted") if key in self.details}
-        return record | ({"note": self.note} if self.note else {}) | extras
+        return record | {key: value for key, value in extras.items() if value}
+
+
+def mean_metrics(results: Sequence[Metrics]) -> Metrics:
+    """Each metric's mean, over the results that have it."""
+    names = dict.fromkeys(name for metrics in results for name in metrics)
+    return {name: mean(metrics[name] for metrics in results if name in metrics) for name in names}
 
 
 def trial_variables(trial: Trial, space: Space) -> dict[str, str | None]:

@@ -2,16 +2,8 @@
 
 import numpy as np
 
-from bocli.model.arrays import Array, Mask
-
-
-def undominated(y: Array) -> Mask:
-    """Of equal rows, the first."""
-    remaining, kept = np.lexsort(y.T[::-1]), np.zeros(len(y), dtype=bool)
-    while len(remaining):
-        kept[remaining[0]] = True
-        remaining = remaining[(y[remaining] < y[remaining[0]]).any(axis=1)]
-    return kept
+from bocli.core.objective import undominated
+from bocli.model.arrays import Array
 
 
 def standing(y: Array, excess: Array, layers: int = 5) -> np.ndarray:
@@ -20,7 +12,7 @@ def standing(y: Array, excess: Array, layers: int = 5) -> np.ndarray:
     layer = np.full(len(y), layers)
     for depth in range(layers if y.shape[1] > 1 else 0):
         open_ = np.flatnonzero((layer == layers) & ~missed.any(axis=1))[-2000:]
-        layer[open_[undominated(y[open_])]] = depth
+        layer[open_[undominated(y[open_].tolist())]] = depth
     return np.lexsort([_ranks(y).sum(axis=1), layer, missed.sum(axis=1)])
 
 

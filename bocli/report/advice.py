@@ -16,7 +16,7 @@ SLIPS = {"a misplaced decimal point": (10, 100, 1000, 0.1, 0.01, 0.001), "a wron
 def advise(study: Study, beliefs: Beliefs, importance: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
     typos = [text for metric in study.config.objective.goals for text in _typos(study, beliefs, metric)]
     yield from typos
-    points = study.history.current().ranking.points()
+    points = study.ledger.dataset.ranked()
     if typos or not points or len(study.config.objective.goals) > 1:
         return
     [(metric, shares)] = importance.items()
@@ -52,7 +52,7 @@ def _typos(study: Study, beliefs: Beliefs, metric: str) -> Iterator[str]:
     """A typed result that the others make very unlikely, and that one slip of the finger would explain."""
     for trial, expected in beliefs.surprises(metric):
         value, width = trial.metrics[metric], expected.high - expected.low
-        if "runner" in trial.details or abs(value - expected.mean) < 3 * width:
+        if abs(value - expected.mean) < 3 * width:
             continue
         for slip, factors in SLIPS.items():
             meant = min((value * factor for factor in factors), key=lambda number: abs(number - expected.mean))

@@ -7,17 +7,13 @@ import sys
 import textwrap
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from bocli.config import Config
 from bocli.core.errors import BocliError
 from bocli.core.space import variable_name
-from bocli.core.trial import Trial, trial_variables
+from bocli.core.trial import Estimate, Trial, trial_variables
 from bocli.core.values import Params, Value, printable, rounded, to_text
 from bocli.report import wording
-
-if TYPE_CHECKING:
-    from bocli.search.beliefs import Estimate
 
 
 def render(trials: list[Trial], config: Config, format: str, with_state: bool = True, as_list: bool = False) -> str:
@@ -41,7 +37,7 @@ def check_single(count: int) -> None:
         raise BocliError("One set of variables holds one trial. Leave out -n, or use --format json or csv.")
 
 
-def render_prediction(params: Params, estimates: Mapping[str, "Estimate"], config: Config, format: str) -> str:
+def render_prediction(params: Params, estimates: Mapping[str, Estimate], config: Config, format: str) -> str:
     flat = {
         f"{name}_{part}": number for name, estimate in estimates.items() for part, number in estimate._asdict().items()
     }
@@ -105,10 +101,7 @@ def _one(trial: Trial, config: Config) -> str:
         for name, value in (trial.metrics | trial.params).items()
     ]
     lines = [wording.title(trial), aligned(rows).rstrip()]
-    lines += [
-        f"The model expects {name} {wording.estimate(**parts)}."
-        for name, parts in trial.details.get("predicted", {}).items()
-    ]
+    lines += [f"The model expects {name} {wording.estimate(belief)}." for name, belief in trial.predicted.items()]
     if trial.note:
         lines.append(printable(f"Note: {trial.note}"))
     return "\n".join(lines) + "\n"

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from bocli.config import Config
 from bocli.core.space import Choice, Parameter, Range
-from bocli.core.trial import FINISHED, Trial
+from bocli.core.trial import FINISHED, Estimate, Trial
 from bocli.core.values import Params, Value, is_number, printable, rounded, to_text
 from bocli.report import wording
 from bocli.report.summary import Summary
-from bocli.search.beliefs import Beliefs, Estimate
+from bocli.search.beliefs import Beliefs
 from bocli.study import Study
 
 Figure = dict[str, Any]
@@ -29,7 +29,7 @@ class Panel(NamedTuple):
 
 
 def panels(study: Study, summary: Summary) -> Iterator[Panel]:
-    config, ledger = study.config, study.history.current()
+    config, ledger = study.config, study.ledger
     done = [trial for trial in ledger.having("done") if config.objective.is_measured(trial.metrics)]
     if not done:
         return
@@ -50,7 +50,7 @@ def panels(study: Study, summary: Summary) -> Iterator[Panel]:
         yield _accuracy_panel(beliefs, metric)
         yield _effects_panel(beliefs, config, metric, list(shares), summary.front or done)
     if len(config.objective.goals) == 1:
-        leaders = ledger.ranking.points()[: max(1, min(10, len(done) // 10))]
+        leaders = ledger.dataset.ranked()[: max(1, min(10, len(done) // 10))]
         yield _parallel_panel(done, leaders, "The best are blue.", summary)
 
 

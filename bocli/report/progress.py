@@ -59,10 +59,10 @@ class ProgressDisplay:
 
     def show(self, trial: Trial, outcome: Outcome | None) -> None:
         """Called as a trial starts, and with its outcome as it ends."""
-        ledger = self._study.history.current()
+        ledger = self._study.ledger
         if outcome:
             self._recent.append(trial)
-            if "error" in outcome.details or not self._is_live:
+            if outcome.error or not self._is_live:
                 self._say(self._line(trial, outcome, ledger))
                 for line in outcome.tail.splitlines():
                     self._say(f"    | {line[:LINE_LENGTH].expandtabs()}")
@@ -73,9 +73,8 @@ class ProgressDisplay:
     def _line(self, trial: Trial, outcome: Outcome, ledger: Ledger) -> str:
         count = f"{ledger.finished}/{self._limit}" if self._limit else ledger.finished
         result = wording.pairs(trial.metrics)
-        if error := outcome.details.get("error"):
-            folder = outcome.details.get("logs")
-            result = f"({error}; see {self._logs}/{folder})" if folder else f"({error})"
+        if outcome.error:
+            result = f"({outcome.error}; see {self._logs}/{outcome.logs})" if outcome.logs else f"({outcome.error})"
         parts = [f"[{count}] trial {trial.id} {trial.state}", result, wording.pairs(trial.params, exact=True)]
         if not self._is_live:
             parts.append(self._leader(ledger))
@@ -83,7 +82,7 @@ class ProgressDisplay:
 
     def _leader(self, ledger: Ledger) -> str:
         goals = self._study.config.objective.goals
-        if len(goals) > 1 or not (best := ledger.ranking.best):
+        if len(goals) > 1 or not (best := ledger.dataset.best):
             return ""
         return f"best {wording.pairs({name: best.metrics[name] for name in goals})}"
 

@@ -9,7 +9,7 @@ from bocli.core.trial import FINISHED, Trial
 from bocli.core.values import rounded
 from bocli.report import wording
 from bocli.run import stopping
-from bocli.store.ranking import Ranking
+from bocli.store.dataset import Dataset
 from bocli.study import Study
 
 RECENT = 6
@@ -64,8 +64,8 @@ class Summary:
     def noise_remark(self) -> str | None:
         if not (pick := self.model_pick):
             return None
-        [(metric, parts)] = pick.details["predicted"].items()
-        return f"Allowing for noise, trial {pick.id} is best: {metric} {wording.estimate(**parts)}"
+        [(metric, belief)] = pick.predicted.items()
+        return f"Allowing for noise, trial {pick.id} is best: {metric} {wording.estimate(belief)}"
 
     def sentences(self) -> list[str]:
         """The main facts, for a page."""
@@ -101,11 +101,11 @@ class Summary:
 
 
 def summarise(study: Study) -> Summary:
-    ledger, config = study.history.current(), study.config
+    ledger, config = study.ledger, study.config
     finished, front = ledger.having(*FINISHED), study.front()
     met = stopping.rule_met(study, config.budget.trials) if not ledger.stop and not ledger.counts["pending"] else None
-    first_try = next((t for t in ledger.having("done") if t.details.get("why") == "defaults"), None)
-    same_point = (point for point in ledger.ranking.points() if first_try and point.params == first_try.params)
+    first_try = next((t for t in ledger.having("done") if t.origin.why == "defaults"), None)
+    same_point = (point for point in ledger.dataset.ranked() if first_try and point.params == first_try.params)
     return Summary(
         config=config,
         counts={state: count for state, count in ledger.counts.items() if count},
@@ -116,18 +116,18 @@ def summarise(study: Study) -> Summary:
         progress=_progress(config, finished),
         recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],
         pending=list(ledger.open.values()),
-        stop=met[1] if met else ledger.stop.get("reason"),
+        stop=met[1] if met else ledger.stop.reason if ledger.stop else None,
         **(_insights(study, front) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),
     )
 
 
 def _progress(config: Config, finished: list[Trial]) -> list[float | None]:
-    ranking, metric = Ranking(config, []), next(iter(config.objective.goals))
+    dataset, metric = Dataset(config, []), next(iter(config.objective.goals))
     curve = []
     for trial in finished:
         if trial.state == "done":
-            ranking.add(trial)
-        curve.append(ranking.best.metrics[metric] if ranking.best else None)
+            dataset.add(trial)
+        curve.append(dataset.best.metrics[metric] if dataset.best else None)
     return curve
 
 

@@ -113,7 +113,7 @@ def trials_table(trials: Sequence[Trial], config: Config, width: int) -> Table:
     for name in [*config.objective.metrics, *config.space]:
         cells = [(t.metrics | t.params).get(name, "") for t in trials]
         columns[name] = [printable(rounded(cell) if isinstance(cell, float) else wording.short(cell)) for cell in cells]
-    if any(remarks := [printable(t.note or t.details.get("error", "")) for t in trials]):
+    if any(remarks := [printable(t.note or t.error) for t in trials]):
         columns["note"] = [text if len(text) <= 24 else text[:23] + "…" for text in remarks]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))
     shown: list[str] = []

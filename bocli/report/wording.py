@@ -1,16 +1,12 @@
 """Phrases that several views share."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from bocli.config import Config
 from bocli.core.errors import listing
-from bocli.core.trial import STATES, Trial
+from bocli.core.trial import STATES, Estimate, Trial
 from bocli.core.values import Value, rounded, to_text
 from bocli.study import Study
-
-if TYPE_CHECKING:
-    from bocli.search.beliefs import Estimate
 
 NO_TRIALS = "There are no trials yet. Start with `bocli run` or `bocli suggest`."
 REASONS = {
@@ -41,8 +37,7 @@ def heading(config: Config, name: str) -> str:
 
 
 def title(trial: Trial) -> str:
-    ids = trial.details.get("replicates")
-    return f"Trials {listing(ids)}, averaged" if ids else f"Trial {trial.id}"
+    return f"Trials {listing(trial.replicates)}, averaged" if trial.replicates else f"Trial {trial.id}"
 
 
 def goal(config: Config) -> str:
@@ -55,26 +50,23 @@ def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{counts[state]} {state}" for state in order if counts.get(state))
 
 
-def interval(estimate: "Estimate") -> str:
+def interval(estimate: Estimate) -> str:
     return f"{rounded(estimate.low, estimate.digits)} to {rounded(estimate.high, estimate.digits)}"
 
 
-def estimate(mean: float, low: float, high: float) -> str:
-    from bocli.search.beliefs import Estimate
-
-    belief = Estimate(mean, low, high)
-    return f"{rounded(mean, belief.digits)} (90%: {interval(belief)})"
+def estimate(belief: Estimate) -> str:
+    return f"{rounded(belief.mean, belief.digits)} (90%: {interval(belief)})"
 
 
 def reason(study: Study, trial: Trial) -> str:
     """Why a trial was suggested, and what is expected of it."""
-    why = trial.details.get("why", "")
+    why = trial.origin.why
     text = f"Trial {trial.id} {REASONS.get(why, f'comes from the {why} method')}"
-    if "retry_of" in trial.details:
-        return f"Trial {trial.id} repeats trial {trial.details['retry_of']}, which was interrupted."
+    if trial.origin.retry_of:
+        return f"Trial {trial.id} repeats trial {trial.origin.retry_of}, which was interrupted."
     if why in ("explore", "refine") and study.beliefs().has_model:
         text += ": expect " + ", ".join(
-            f"{name} {estimate(*belief)}" for name, belief in study.predict(trial.params).items()
+            f"{name} {estimate(belief)}" for name, belief in study.predict(trial.params).items()
         )
     return f"{text}."
 
@@ -85,7 +77,7 @@ def recorded(study: Study, trial: Trial) -> str:
     text, front = f"Trial {trial.id}: {pairs(trial.metrics, exact=True)}.", study.front()
     if not study.config.objective.is_feasible(trial.metrics):
         return f"{text} It misses a requirement."
-    leads = any(trial.id in point.details.get("replicates", [point.id]) for point in front)
+    leads = any(trial.id in (point.id, *point.replicates) for point in front)
     if len(study.config.objective.goals) > 1:
         return f"{text} It is {'on' if leads else 'behind'} the Pareto front."
     if not front:
@@ -94,7 +86,7 @@ def recorded(study: Study, trial: Trial) -> str:
     value = rounded(best.metrics[metric], 6)
     if not leads:
         return f"{text} The best is {value}, from {title(best).lower()}."
-    if "replicates" in best.details:
+    if best.replicates:
         return f"{text} Its point is the best so far, at {value} ({title(best).lower()})."
     return f"{text} This is the best so far."
 

@@ -6,12 +6,11 @@ import re
 import signal
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from bocli.core.errors import BocliError
-from bocli.core.trial import CRASHED
-from bocli.core.values import mean
+from bocli.core.trial import CRASHED, Evaluation
 from bocli.run import output
 from bocli.run.job import Job, Outcome, Symptom
 from bocli.run.process import CannotStart, Exit, run_process
@@ -30,16 +29,16 @@ IsCancelled = Callable[[], bool]
 
 
 def run_job(job: Job, is_cancelled: IsCancelled) -> Outcome:
-    outcomes = []
+    evaluations: list[Evaluation] = []
     for repeat in range(job.repeats):
         for _ in range(1 + job.retries):
             outcome = evaluate(job, (job.seed + repeat) % 2**31, is_cancelled)
             if outcome.state not in CRASHED:
                 break
+        evaluations += outcome.evaluations
         if outcome.state != "done":
-            return outcome
-        outcomes.append(outcome)
-    return outcomes[0] if len(outcomes) == 1 else _averaged(outcomes)
+            break
+    return outcome if outcome.state == "interrupted" else replace(outcome, evaluations=tuple(evaluations))
 
 
 def evaluate(job: Job, seed: int, is_cancelled: IsCancelled) -> Outcome:
@@ -55,14 +54,6 @@ def evaluate(job: Job, seed: int, is_cancelled: IsCancelled) -> Outcome:
             "Check the folder's permissions and free space, and the limits on processes and open files. "
             "Then run again to resume."
         ) from None
-
-
-def _averaged(outcomes: list[Outcome]) -> Outcome:
-    repeats = [outcome.metrics for outcome in outcomes]
-    shared = [name for name in repeats[0] if all(name in metrics for metrics in repeats)]
-    means = {name: mean(metrics[name] for metrics in repeats) for name in shared}
-    duration = sum(outcome.details["duration"] for outcome in outcomes)
-    return Outcome("done", means, {"duration": round(duration, 4), "repeats": repeats})
 
 
 def _new_folder(first: Path) -> Path:
@@ -84,7 +75,7 @@ class _Evaluation:
         self._job, self._seed, self._is_cancelled = job, seed, is_cancelled
         self._logs = _new_folder(job.logs)
         self._progress = Progress(job.pruner, job.reader, self._logs) if job.pruner else None
-        self._details: dict[str, Any] = {}
+        self._measured = Evaluation({}, seed=seed)
 
     def run(self) -> Outcome:
         job, logs, env = self._job, self._logs, self._environment()
@@ -95,14 +86,14 @@ class _Evaluation:
             exit = run_process(job.argv, job.cwd, env, logs, self._reason_to_end)
         except CannotStart as error:
             return self._failure(str(error), "broken")
-        self._details["duration"] = round(exit.seconds, 4)
+        self._measured = self._measured._replace(seconds=round(exit.seconds, 4))
         if self._progress and exit.ended_for in (None, "pruned") and (curve := self._progress.read()):
-            self._details["curve"] = thinned(curve)
+            self._measured = self._measured._replace(curves={job.reader.needed[0]: thinned(curve)})
         if exit.ended_for or exit.status:
             return self._unfinished(exit)
         files = result_file.written() if result_file else [logs / "stdout", logs / "stderr"]
         try:
-            return Outcome("done", job.reader.read(files, exit.seconds), self._details)
+            return Outcome("done", (self._measured._replace(metrics=job.reader.read(files, exit.seconds)),))
         except output.NotFinite as error:
             return self._failure(str(error), "crash")
         except output.Unreadable as error:
@@ -130,8 +121,8 @@ class _Evaluation:
 
     def _unfinished(self, exit: Exit) -> Outcome:
         if exit.ended_for == "pruned":
-            _, last_value = self._details["curve"][-1]
-            return Outcome("pruned", {self._job.reader.needed[0]: last_value}, self._details)
+            last_values = {metric: curve[-1][1] for metric, curve in self._measured.curves.items()}
+            return Outcome("pruned", (self._measured._replace(metrics=last_values),))
         if exit.ended_for == "timeout":
             return self._failure(f"no result within {self._job.timeout:g} s", "crash", state="timeout")
         if exit.ended_for or self._is_cancelled():
@@ -147,4 +138,4 @@ class _Evaluation:
         tail = output.last_lines(self._logs / "stderr", TAIL_LINES)
         if symptom == "silent" or not tail:  # What was printed in the metric's place says most.
             tail = f"{tail}\n{output.last_lines(self._logs / 'stdout', TAIL_LINES)}".strip("\n")
-        return Outcome(state, {}, self._details | {"error": error, "logs": self._logs.name}, tail, symptom)
+        return Outcome(state, (self._measured,), error, self._logs.name, tail, symptom)

@@ -27,7 +27,7 @@ class Failures:
         if outcome.symptom != "crash":
             self.blamed_on_command.append(trial.id)
         # The same points failing again are no news. If they counted, no later run would ever get past them.
-        if trial.details.get("retry_of") not in self._forgiven:
+        if trial.origin.retry_of not in self._forgiven:
             self._recent = [*self._recent, outcome][-PATIENCE:]
 
     def reason_to_stop(self, has_ever_succeeded: bool) -> str | None:
@@ -43,7 +43,6 @@ class Failures:
 
 
 def _cause(outcome: Outcome) -> str:
-    error: str = outcome.details["error"]
     if outcome.tail and outcome.symptom != "silent":
-        return f"{error} ({outcome.tail.splitlines()[-1].strip()[:200]})"
-    return error
+        return f"{outcome.error} ({outcome.tail.splitlines()[-1].strip()[:200]})"
+    return outcome.error

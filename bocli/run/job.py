@@ -1,11 +1,13 @@
 """What goes to a worker, and what comes back. Both are plain data, so that they can travel to another machine."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from bocli.config import Config
-from bocli.core.trial import Trial, trial_variables
+from bocli.core.trial import Evaluation, Trial, mean_metrics, trial_variables
+from bocli.core.units import in_units
 from bocli.core.values import Metrics, Params
 from bocli.run.metrics import MetricReader
 from bocli.run.pruning import Pruner
@@ -18,10 +20,31 @@ Symptom = Literal["crash", "broken", "silent"]
 @dataclass(frozen=True)
 class Outcome:
     state: str
-    metrics: Metrics = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)  # For the history.
+    evaluations: tuple[Evaluation, ...] = ()
+    error: str = ""
+    logs: str = ""  # The folder of the evaluation that failed.
     tail: str = ""  # The last lines that the command printed, after a failure.
     symptom: Symptom = "crash"
+
+    @property
+    def metrics(self) -> Metrics:
+        return {} if self.error else mean_metrics([evaluation.metrics for evaluation in self.evaluations])
+
+    def in_units(self, units: Mapping[str, str]) -> "Outcome":
+        """The study's, which only the run knows for sure: another trial may have set them meanwhile."""
+        if self.error or not self.evaluations:
+            return self
+        try:
+            units = {**self.evaluations[0].units, **units}
+            return replace(self, evaluations=tuple(in_units(evaluation, units) for evaluation in self.evaluations))
+        except ValueError as error:
+            return Outcome("failed", error=str(error), symptom="silent")
+
+    def of(self, trial: Trial) -> Trial:
+        """The trial, ended so."""
+        return trial._replace(
+            state=self.state, metrics=self.metrics, evaluations=self.evaluations, error=self.error, logs=self.logs
+        )
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,11 @@ def lease(folder: Path) -> Iterator[str]:
     _path(folder, name).unlink(missing_ok=True)
 
 
-def lost_trials(ledger: Ledger, folder: Path, own: str | None = None) -> list[Trial]:
+def lost_trials(ledger: Ledger, folder: Path, own: str) -> list[Trial]:
     """Pending trials whose run has died. A trial that was suggested by hand has no run, and never expires."""
-    runners = {trial.details.get("runner") for trial in ledger.open.values()} - {None, own}
-    dead = {name for name in runners if not _is_held(_path(folder, str(name)))}
-    return [trial for trial in ledger.open.values() if trial.details.get("runner") in dead]
+    runners = {trial.origin.runner for trial in ledger.open.values()} - {"", own}
+    dead = {name for name in runners if not _is_held(_path(folder, name))}
+    return [trial for trial in ledger.open.values() if trial.origin.runner in dead]
 
 
 def _path(folder: Path, name: str) -> Path:

@@ -17,9 +17,10 @@ from bocli.run import stopping
 from bocli.run.failures import Failures
 from bocli.run.job import Job, Outcome
 from bocli.run.lease import lease, lost_trials
-from bocli.run.pruning import Leader, no_steps_remark
+from bocli.run.pruning import no_steps_remark, pruner_for
 from bocli.run.signals import Cancellation
 from bocli.run.workers import Workers
+from bocli.store.events import Stop
 from bocli.study import Study
 
 CANCEL_SECONDS = 5  # How long cancelled trials get to report back.
@@ -43,7 +44,6 @@ class Loop:
         self._inbox: queue.SimpleQueue[tuple[int, Outcome | BaseException] | None] = queue.SimpleQueue()
         self._cancellation = Cancellation(wake=lambda: self._inbox.put(None))
         self._failures = Failures(forgiven=set())
-        self._leader = Leader(study.config)
         self._lost_workers: set[int] = set()  # Trials whose worker died under them.
         self._is_winding_down = False
         self._expects_steps = bool(study.config.objective_keys.prune)
@@ -84,7 +84,7 @@ class Loop:
     def _next_trial(self, runner: str) -> Trial | Ending:
         study = self._study
         # One transaction, so that runs which share a history also share its budget.
-        with study.history.transaction() as ledger:
+        with study.transaction() as ledger:
             if reason := self._failures.reason_to_stop(has_ever_succeeded=ledger.counts["done"] > 0):
                 return Ending("failing", reason)
             if time.monotonic() > self._deadline:
@@ -101,11 +101,11 @@ class Loop:
 
     def _start(self, trial: Trial) -> None:
         study, used = self._study, set(self._slots.values())
-        ledger = study.history.current()
+        ledger = study.ledger
         slot = next(slot for slot in itertools.count() if slot not in used)
         # Not from the id, so that a retry gets the seed of the trial that it replaces.
-        seed = zlib.crc32(repr((study.history.seed, trial.params, ledger.spent)).encode())
-        job = Job.of(trial, study.config, self._logs / str(trial.id), seed, slot, self._leader.pruner(ledger))
+        seed = zlib.crc32(repr((study.seed, trial.params, ledger.spent)).encode())
+        job = Job.of(trial, study.config, self._logs / str(trial.id), seed, slot, pruner_for(study.config, ledger))
         self._slots[trial.id] = slot
         self._workers.start(job, lambda outcome: self._inbox.put((trial.id, outcome)))
         self._show(trial, None)
@@ -126,22 +126,22 @@ class Loop:
 
     def _finish(self, id: int, outcome: Outcome) -> None:
         study = self._study
-        with study.history.transaction() as ledger:
+        with study.transaction() as ledger:
             known = ledger.trials.get(id)
             # Someone may have registered or discarded it by hand. A late result for an interrupted trial is welcome.
             if not known or known.state not in ("pending", "interrupted") or known.state == outcome.state:
                 if outcome.metrics:
                     study.remark(f"Trial {id} was settled elsewhere meanwhile. This run measured {outcome.metrics}.")
                 return
-            outcome = self._judged(known, outcome)
-            trial = study.finish(id, outcome.state, outcome.metrics, **outcome.details)
+            outcome = self._judged(known, outcome.in_units(ledger.units))
+            trial = study.record(outcome.of(known))
         self._failures.note(trial, outcome)
         if outcome.state != "interrupted":
             self.finished += 1
         self._show(trial, outcome)
         if self._expects_steps and outcome.state == "done":
             self._expects_steps = False
-            if "curve" not in outcome.details:
+            if not trial.curves:
                 study.remark(no_steps_remark(study.config))
 
     def _judged(self, trial: Trial, outcome: Outcome) -> Outcome:
@@ -149,8 +149,8 @@ class Loop:
         if self._cancellation.is_set() and outcome.state in CRASHED:  # The signal may have reached the command first.
             return Outcome("interrupted")
         if outcome.state == "interrupted" and not self._is_winding_down:  # We did not cancel it: its worker died.
-            if trial.details.get("retry_of") in self._lost_workers:
-                return Outcome("failed", details={"error": "its worker died, twice"})
+            if trial.origin.retry_of in self._lost_workers:
+                return Outcome("failed", error="its worker died, twice")
             self._lost_workers.add(trial.id)
         return outcome
 
@@ -175,22 +175,20 @@ class Loop:
     # From one run to the next
 
     def _record(self, ending: Ending) -> None:
-        with self._study.history.transaction() as ledger:
-            if ledger.stop.get("rule") == ending.rule:
+        with self._study.transaction() as ledger:
+            if ledger.stop and ledger.stop.rule == ending.rule:
                 return
-            fields: dict[str, object] = {"rule": ending.rule, "reason": ending.reason}
             # A small budget may run out before the patience does.
             is_command_at_fault = ending.rule == "failing" or not ledger.counts["done"]
-            if is_command_at_fault and self._failures.blamed_on_command:
-                fields["retry"] = self._failures.blamed_on_command
-            self._study.history.record("stopped", **fields)
+            retry = tuple(self._failures.blamed_on_command) if is_command_at_fault else ()
+            self._study.record_stop(Stop(ending.rule, ending.reason, retry))
 
     def _forgive_failures(self) -> None:
         """Failures that were the command's fault say nothing about their points, so they are tried again."""
-        with self._study.history.transaction() as ledger:
-            forgiven = [id for id in ledger.stop.get("retry", []) if id in ledger.trials]
+        with self._study.transaction() as ledger:
+            forgiven = [id for id in (ledger.stop.retry if ledger.stop else ()) if id in ledger.trials]
             for id in forgiven:
-                self._study.history.record("amended", id=id, state="interrupted")
+                self._study.record(ledger.trials[id]._replace(state="interrupted"))
         self._failures = Failures(set(forgiven))
         if forgiven:
             self._study.remark(f"Trying again the {counted(len(forgiven), 'trial')} on which the command did not work.")

@@ -1,7 +1,6 @@
 """Ends a trial that has not got as far as the best finished trial had, well before the same step."""
 
 import bisect
-import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -38,30 +37,16 @@ class Pruner:
         return self.objective.least_loss(curve, step) > self.objective.least_loss(self.leader, LAG * step)
 
 
-class Leader:
-    """The best finished curve, kept up to date at a cost that does not grow with the history."""
-
-    def __init__(self, config: Config):
-        self._config = config
-        self._best: tuple[float, int, Curve] | None = None  # Its loss, id and curve.
-        self._seen: tuple[Ledger, int] | None = None  # A correction or a reread history means starting over.
-        self._count = 0
-
-    def pruner(self, ledger: Ledger) -> Pruner | None:
-        if not (prune := self._config.objective_keys.prune):
-            return None
-        objective = Objective(self._config.objective.goals)
-        [metric] = objective.goals
-        if self._seen != (ledger, ledger.corrections):
-            self._seen, self._best, self._count = (ledger, ledger.corrections), None, 0
-        for id in itertools.islice(reversed(ledger.finish_order), ledger.finished - self._count):
-            trial = ledger.trials[id]
-            is_whole = trial.state == "done" and metric in trial.metrics and trial.details.get("curve")
-            if is_whole and self._config.objective.is_feasible(trial.metrics):
-                entry = (objective.losses(trial.metrics)[0], trial.id, trial.details["curve"])
-                self._best = min(self._best or entry, entry)
-        self._count = ledger.finished
-        return Pruner(prune.step, metric, objective, prune.warmup, self._best[2] if self._best else [])
+def pruner_for(config: Config, ledger: Ledger) -> Pruner | None:
+    """It sets a trial against the best point that has a curve."""
+    if not (prune := config.objective_keys.prune):
+        return None
+    [metric], best = config.objective.goals, ledger.dataset.best
+    if best and metric not in best.curves:
+        best = next((point for point in ledger.dataset.ranked() if metric in point.curves), None)
+    return Pruner(
+        prune.step, metric, Objective(config.objective.goals), prune.warmup, best.curves[metric] if best else []
+    )
 
 
 def no_steps_remark(config: Config) -> str:

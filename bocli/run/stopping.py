@@ -16,10 +16,10 @@ def trial_limit(study: Study) -> int | None:
 
 def rule_met(study: Study, trials: int | None) -> tuple[str, str] | None:
     """The rule's key, and what it means in words."""
-    ledger, budget = study.history.current(), study.config.budget
+    ledger, budget = study.ledger, study.config.budget
     objective = study.config.objective
     metric = next(iter(objective.goals))
-    best = None if budget.target is None else ledger.ranking.best
+    best = None if budget.target is None else ledger.dataset.best
     if (
         best
         and budget.target is not None

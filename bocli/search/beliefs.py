@@ -2,13 +2,12 @@
 
 import math
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from bocli.core.errors import BocliError
-from bocli.core.trial import Trial
+from bocli.core.trial import Estimate, Trial
 from bocli.core.values import Params
 from bocli.model.acquisition import normal_quantiles
 from bocli.model.arrays import Array, one_thread
@@ -22,18 +21,6 @@ COVERAGE = 0.9
 FEWEST = 3  # Results, for a prediction.
 ENOUGH_TO_DOUBT = 8  # Results, for calling one of them strange.
 QUIET = 0.02  # Noise below this share of the results' spread cannot have made the best one lucky.
-
-
-class Estimate(NamedTuple):
-    mean: float
-    low: float
-    high: float
-
-    @property
-    def digits(self) -> int:
-        """Enough to tell the ends apart."""
-        size, width = max(abs(self.low), abs(self.high)), self.high - self.low
-        return min(max(3, 2 + math.ceil(math.log10(size / width))), 12) if 0 < width < math.inf else 6
 
 
 class Beliefs:
@@ -78,7 +65,7 @@ class Beliefs:
         """The few strangest typed results, each with what a model that never saw it expects."""
         y, order, found = self._values(metric), self._known(metric), []
         for index in self._suspects(metric) if len(order) >= ENOUGH_TO_DOUBT else ():
-            if "runner" not in (trial := self._results.trials[index]).details:
+            if not (trial := self._results.trials[index]).origin.runner and not trial.replicates:
                 model = self._surrogate.fit(order[order != index], y, self._surrogate.prior)
                 mean, sd = model.gp.predict_result(self._results.x[[index]])
                 found.append((trial, self._in_units(metric, model, mean, sd)[0]))
@@ -99,7 +86,7 @@ class Beliefs:
         """The point whose true value is expected to be best, with that expectation. There must be an incumbent."""
         objective = self._problem.config.objective
         [metric] = objective.goals
-        points = self._problem.ledger.ranking.points()[:KEPT]
+        points = self._problem.ledger.dataset.ranked()[:KEPT]
         rows = self._problem.domain.encode([point.params for point in points])
         usable = np.flatnonzero(~np.isnan(rows).any(axis=1))
         if not self.has_model or not len(usable):
@@ -108,7 +95,7 @@ class Beliefs:
         is_noisy = self._model(metric).gp.noise > QUIET**2
         best = min(range(len(usable)), key=lambda i: objective.loss(metric, beliefs[i].mean)) if is_noisy else 0
         point = points[usable[best]]
-        return point._replace(details={**point.details, "predicted": {metric: beliefs[best]._asdict()}})
+        return point._replace(predicted={metric: beliefs[best]})
 
     @one_thread()
     def expected_gain(self) -> float | None:

@@ -12,19 +12,18 @@ MAX_FINISHERS = 100
 
 def extrapolate(trials: list[Trial], losses: Array, objective: Objective) -> Array:
     """A pruned trial goes on to gain what the finishers nearest to it at that step gained, but never wins."""
-    finished = [index for index, t in enumerate(trials) if t.state == "done" and t.details.get("curve")][
-        -MAX_FINISHERS:
-    ]
+    metric = next(iter(objective.goals))
+    finished = [index for index, t in enumerate(trials) if t.state == "done" and metric in t.curves][-MAX_FINISHERS:]
     if not finished:
         return losses
     finals, estimates = losses[finished], losses.copy()
     floor = np.sort(finals)[:NEIGHBOURS].max()
     by_step: dict[float, Array] = {}
     for index, trial in enumerate(trials):
-        if trial.state == "pruned" and (curve := trial.details.get("curve")):
+        if trial.state == "pruned" and (curve := trial.curves.get(metric)):
             step = curve[-1][0]
             if step not in by_step:
-                by_step[step] = np.array([objective.least_loss(trials[i].details["curve"], step) for i in finished])
+                by_step[step] = np.array([objective.least_loss(trials[i].curves[metric], step) for i in finished])
             reached = objective.least_loss(curve, step)
             nearest = np.abs(by_step[step] - reached).argsort(kind="stable")[:NEIGHBOURS]
             estimates[index] = max(reached + np.median((finals - by_step[step])[nearest]), floor)

@@ -2,17 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from bocli.config import Config
 from bocli.core.errors import BocliError, Exhausted, listing
-from bocli.core.trial import CRASHED, WITHDRAWN, Trial
+from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial
 from bocli.core.values import Params, to_text
 from bocli.model.arrays import Array, Mask
 from bocli.model.maximise import Moves
@@ -26,8 +25,7 @@ DIGITS = 4  # Of a range, where a method has no reason for another precision.
 
 class Proposal(NamedTuple):
     params: Params
-    why: str
-    details: Mapping[str, Any] = MappingProxyType({})  # What the method wants back with the trial.
+    origin: Origin
 
 
 class Results(NamedTuple):
@@ -99,7 +97,7 @@ class Problem:
         for row in rows:
             for precision in (digits, min(digits + 3, ALL_DIGITS)) if self.domain.real.any() else (digits,):
                 if (params := self.region.decode(row, precision)) is not None and self.is_new(params):
-                    return Proposal(params, why)
+                    return Proposal(params, Origin(why))
         return None
 
     def dead_end(self, walked: bool) -> BocliError:
@@ -143,12 +141,14 @@ class Problem:
 
     def _read_results(self) -> Results:
         config = self.config
-        scored = [t for t in self.ledger.having("done", "pruned") if config.objective.is_measured(t.metrics)]
+        pruned = self.ledger.having("pruned") if self.ledger.counts["pruned"] else []
+        scored = [*self.ledger.dataset.points, *(t for t in pruned if config.objective.is_measured(t.metrics))]
+        scored.sort(key=lambda trial: trial.id)
         trials, x = self._encode(scored)
         y = np.array([config.objective.losses(trial.metrics) for trial in trials]).reshape(
             len(trials), len(config.objective.goals)
         )
-        if self.ledger.counts["pruned"]:
+        if pruned:
             from bocli.search.curves import extrapolate
 
             y[:, 0] = extrapolate(trials, y[:, 0], config.objective)

@@ -36,7 +36,7 @@ def replay(problem: Problem, method: str, start: Array, initial: Callable[[], S]
     places = {trial.id: index for index, trial in enumerate(results.trials)} if fresh else {}
     for trial in map(ledger.trials.__getitem__, fresh):
         shown.add(trial.id)
-        if trial.details.get("why") != method:
+        if trial.origin.why != method:
             continue
         if trial.state == "done" and (place := places.get(trial.id)) is not None:
             state.take(Finished(trial, results.x[place], results.y[place], results.excess[place]))
@@ -48,7 +48,7 @@ def replay(problem: Problem, method: str, start: Array, initial: Callable[[], S]
 def starting_point(problem: Problem, method: str) -> Array:
     """The best result from before the method's first trial, or else the centre."""
     results = problem.results
-    first = next((t.id for t in problem.ledger.trials.values() if t.details.get("why") == method), math.inf)
+    first = next((t.id for t in problem.ledger.trials.values() if t.origin.why == method), math.inf)
     earlier = [index for index, trial in enumerate(results.trials) if trial.id < first]
     if not earlier:
         return np.full(len(problem.domain), 0.5)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bocli.config import entry
 from bocli.core.errors import BocliError, counted, listing
-from bocli.core.trial import CRASHED, FINISHED, Trial
+from bocli.core.trial import CRASHED, FINISHED, Origin, Trial
 from bocli.core.values import Metrics, Params, Value, to_number, to_text
 from bocli.sheet.reading import Sheet
 from bocli.store.ledger import Ledger
@@ -34,7 +34,7 @@ def import_sheet(study: Study, sheet: Sheet) -> Counter[str]:
     """How many rows met each fate."""
     fates: Counter[str] = Counter()
     faults = list(sheet.faults)
-    with study.history.transaction() as ledger:
+    with study.transaction() as ledger:
         importer = _Importer(study, ledger)
         for line, cells in sheet.rows:
             try:
@@ -65,7 +65,7 @@ def _refusal(name: str, faults: list[tuple[int, str]]) -> BocliError:
 
 class _Importer:
     def __init__(self, study: Study, ledger: Ledger):
-        self._record, self._ledger, self._config = study.history.record, ledger, study.config
+        self._record, self._ledger, self._config = study.record, ledger, study.config
         self.changes: list[str] = []
         self.strays: list[str] = []
         self._finished_at: dict[int, int] = {}  # The line that gave each id its result.
@@ -74,8 +74,8 @@ class _Importer:
         self._brought = Counter(
             mark
             for trial in ledger.trials.values()
-            if "sheet" in trial.details
-            for mark in {trial.details["sheet"], self._mark(trial.params, trial.metrics)}
+            if trial.origin.sheet
+            for mark in {trial.origin.sheet, self._mark(trial.params, trial.metrics)}
         )
 
     def take(self, line: int, cells: Mapping[str, str]) -> str:
@@ -94,7 +94,7 @@ class _Importer:
         if not row.result and not row.failed:
             self._amend(trial, params, row)
             return EMPTY
-        self._finish(trial.id, params, self._metrics(row), row)
+        self._finish(trial._replace(params=params, metrics=self._metrics(row)), row)
         self._finished_at[trial.id] = line
         return RECORDED
 
@@ -126,22 +126,19 @@ class _Importer:
             self._brought[mark] -= 1
             return KNOWN
         self._notice_strays(params)
-        self._finish(self._ledger.next_id, params, metrics, row, sheet=mark)
+        self._finish(Trial(self._ledger.next_id, "", params, metrics, origin=Origin(sheet=mark)), row)
         return RECORDED
 
     def _metrics(self, row: _Row) -> Metrics:
         return {} if row.failed else entry.read_metrics(self._config, row.result)
 
-    def _finish(self, id: int, params: Params, metrics: Metrics, row: _Row, **details: str) -> None:
-        if row.note:
-            details["note"] = row.note
-        state = "failed" if row.failed else "done"
-        self._record("result", id=id, state=state, params=params, metrics=metrics, **details)
+    def _finish(self, trial: Trial, row: _Row) -> None:
+        self._record(trial._replace(state="failed" if row.failed else "done", note=row.note or trial.note))
 
     def _amend(self, trial: Trial, params: Params, row: _Row) -> None:
-        noted = {"note": row.note} if row.note and row.note != trial.note.strip() else {}
-        if noted or params != trial.params:
-            self._record("amended", id=trial.id, state=trial.state, params=params, metrics=trial.metrics, **noted)
+        note = row.note if row.note and row.note != trial.note.strip() else trial.note
+        if (params, note) != (trial.params, trial.note):
+            self._record(trial._replace(params=params, note=note))
 
     def _notice_changes(self, trial: Trial, params: Params) -> None:
         """A change may also be a cell that the spreadsheet rounded, or an id that was sorted away from its row."""

@@ -1,1 +1,1 @@
-"""The history: `journal` keeps `events` in a file, `ledger` replays them, and `ranking` finds the incumbent."""
+"""The history: `journal` keeps `events` in a file, `ledger` replays them, and `dataset` ranks the results."""

@@ -4,12 +4,12 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
 
 from bocli.config import Config
 from bocli.core.errors import BocliError
+from bocli.core.trial import Trial
 from bocli.store.definition import changes, define, mismatch
-from bocli.store.events import FORMAT, Event, event_fault, is_newer
+from bocli.store.events import FORMAT, Event, Stop, event_fault, event_for, is_newer
 from bocli.store.journal import Journal
 from bocli.store.ledger import Ledger
 
@@ -70,14 +70,23 @@ class History:
                 if events:
                     self._start_over()
 
-    def record(self, kind: str, **fields: Any) -> None:
+    def record(self, trial: Trial) -> None:
+        self._write(event_for(trial, self._ledger.trials.get(trial.id)))
+
+    def record_stop(self, stop: Stop) -> None:
+        retry = {"retry": list(stop.retry)} if stop.retry else {}
+        self._write({"event": "stopped", "rule": stop.rule, "reason": stop.reason, **retry})
+
+    def _write(self, event: Event) -> None:
         assert self._unsaved is not None, "events are recorded in a transaction"
-        if kind != "study" and not self._unsaved:
+        if fault := event_fault(event):
+            raise BocliError(f"This cannot be recorded, as it could not be read back: {fault}. Give plain values.")
+        if event["event"] != "study" and not self._unsaved:
             definition = {"format": FORMAT, "seed": self.seed, **define(self._config)}
             if any(self._ledger.definition.get(key) != value for key, value in definition.items()):
-                self.record("study", **definition)
+                self._write({"event": "study", **definition})
                 self._compared = self._ledger.definition
-        event = {"event": kind, **fields, "time": self._now}
+        event["time"] = self._now
         self._unsaved.append(event)
         self._ledger.apply(event)
 

@@ -6,12 +6,8 @@ from functools import cached_property
 
 from bocli.config import Config
 from bocli.core.trial import FINISHED, OPEN, WITHDRAWN, Trial
-from bocli.store.events import Event
-from bocli.store.ranking import Ranking
-
-STATE_AFTER = {"queued": "queued", "suggested": "pending", "discarded": "discarded"}  # The others name theirs.
-CORE_KEYS = {"event", "id", "state", "params", "metrics", "note"}
-BLANK = Trial(0, "", {}, {}, "", {})
+from bocli.store.dataset import Dataset
+from bocli.store.events import Event, Stop, trial_after
 
 
 class Ledger:
@@ -24,7 +20,8 @@ class Ledger:
         self.open: dict[int, Trial] = {}
         self.to_retry: dict[int, Trial] = {}  # Interrupted, and not yet taken up again.
         self.definition: Event = {}  # The config as it was last recorded.
-        self.stop: Event = {}  # Why the last run ended, if nothing has happened since.
+        self.stop: Stop | None = None  # Why the last run ended, if nothing has happened since.
+        self.units: dict[str, str] = {}  # Each metric's first.
         self.next_id = 1
         self.finish_order: dict[int, None] = {}
         self.corrections = 0  # Rises whenever a finished trial changes.
@@ -52,33 +49,23 @@ class Ledger:
         return Counter(self._config.space.key(t.params) for t in self.trials.values() if t.state not in WITHDRAWN)
 
     @cached_property
-    def ranking(self) -> Ranking:
-        return Ranking(self._config, self.having("done"))
+    def dataset(self) -> Dataset:
+        return Dataset(self._config, self.having("done"))
 
     def apply(self, event: Event) -> None:
+        self.stop = None
         if event["event"] == "study":
-            self.definition, self.stop = event, {}
+            self.definition = event
         elif event["event"] == "stopped":
-            self.stop = event
+            self.stop = Stop(event.get("rule", ""), event["reason"], tuple(event.get("retry", ())))
         else:
-            self._put(self._trial_after(event))
-
-    def _trial_after(self, event: Event) -> Trial:
-        old = self.trials.get(event["id"], BLANK)
-        state = STATE_AFTER.get(event["event"]) or event["state"]
-        details = {**old.details, **event}
-        for key in CORE_KEYS:
-            details.pop(key, None)
-        if state == "done":
-            details.pop("error", None)
-        params = self._config.space.backfilled(event.get("params", old.params))
-        return Trial(
-            event["id"], state, params, event.get("metrics", old.metrics), event.get("note", old.note), details
-        )
+            trial = trial_after(event, self.trials.get(event["id"]), self.definition)
+            params = self._config.space.backfilled(trial.params)
+            self._put(trial if params is trial.params else trial._replace(params=params))
 
     def _put(self, trial: Trial) -> None:
         old = self.trials.get(trial.id)
-        self.trials[trial.id], self.stop = trial, {}
+        self.trials[trial.id] = trial
         self.next_id = max(self.next_id, trial.id + 1)
         self.counts[trial.state] += 1
         if old:
@@ -91,17 +78,19 @@ class Ledger:
             self.finish_order[trial.id] = None
         elif old:
             self.finish_order.pop(trial.id, None)
-        self.to_retry.pop(trial.details.get("retry_of", 0), None)
+        self.to_retry.pop(trial.origin.retry_of or 0, None)
         if trial.state in OPEN:
             self.open[trial.id] = trial
         elif trial.state == "interrupted" and not (old and old.state == "interrupted"):
             self.to_retry[trial.id] = trial
+        if trial.state == "done" and trial.evaluations and (units := trial.evaluations[0].units):
+            self.units = {**units, **self.units}
         if "taken" in vars(self):
             for version, change in ((old, -1), (trial, 1)):
                 if version and version.state not in WITHDRAWN:
                     self.taken[self._config.space.key(version.params)] += change
-        if "ranking" in vars(self):
+        if "dataset" in vars(self):
             if old and old.state == "done":
-                del self.ranking
+                del self.dataset
             elif trial.state == "done":
-                self.ranking.add(trial)
+                self.dataset.add(trial)

@@ -44,7 +44,7 @@ def is_local_turn(problem: Problem) -> bool:
         return False
     y = np.where(results.feasible, results.y[:, 0], np.inf)
     won = np.append(False, y[1:] < np.minimum.accumulate(y)[:-1])[-100:]
-    by_local = np.array([trial.details.get("model") == "local" for trial in results.trials[-100:]])
+    by_local = np.array([trial.origin.model == "local" for trial in results.trials[-100:]])
     local, wide = ((wins.sum() + 0.5) / (len(wins) + 1) for wins in (won[by_local][-MEMORY:], won[~by_local][-MEMORY:]))
     return bool(problem.step * GOLDEN % 1 < local / (local + wide))
 

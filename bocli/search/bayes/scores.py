@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from bocli.core.objective import undominated
 from bocli.model import acquisition
 from bocli.model.arrays import Array, Score
 from bocli.model.fit import Fit
 from bocli.model.gp import GP
-from bocli.model.pareto import undominated
 from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.problem import Problem
 
@@ -122,7 +122,7 @@ class Scorer:
         return np.vstack([tried, nearby[hopes.argsort()[: min(36, int(np.isfinite(hopes).sum()))]]])
 
     def _front_improvement(self) -> Score:
-        front = self.incumbents[undominated(self.incumbents)]
+        front = np.unique(self.incumbents[undominated(self.incumbents.tolist())], axis=0)
         if len(self._gps) not in MAX_FRONT:
             return acquisition.scalarised_improvement(self._gps, front, self.boldness, self._problem.rng)
         reference = front.max(axis=0) + REFERENCE_SPAN * np.ptp(front, axis=0) + REFERENCE_MARGIN

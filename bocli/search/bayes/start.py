@@ -3,6 +3,7 @@
 import numpy as np
 
 from bocli.core.space import ABSENT
+from bocli.core.trial import Origin
 from bocli.model.arrays import Array
 from bocli.model.kernel import distances
 from bocli.search.bayes import policy
@@ -17,7 +18,7 @@ def defaults(problem: Problem) -> Proposal | None:
     """The user's defaults, as the first trial. Parameters without one are at their centre."""
     space, domain = problem.config.space, problem.domain
     given = {name: parameter.default for name, parameter in space.items() if parameter.default is not ABSENT}
-    if not given or any(trial.details.get("why") == "defaults" for trial in problem.ledger.trials.values()):
+    if not given or any(trial.origin.why == "defaults" for trial in problem.ledger.trials.values()):
         return None
     if not space.agrees(given, problem.fixed):
         return None
@@ -27,7 +28,7 @@ def defaults(problem: Problem) -> Proposal | None:
     # Exactly as written, unless a constraint has moved them.
     exact = space.active(rest | given)
     params = exact if problem.region.allows(exact) and not space.missing(exact) else rest
-    return Proposal(params, "defaults") if problem.is_new(params) else None
+    return Proposal(params, Origin("defaults")) if problem.is_new(params) else None
 
 
 def spread_out(problem: Problem, planned: int) -> Proposal | None:

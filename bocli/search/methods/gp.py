@@ -34,7 +34,7 @@ def propose(problem: Problem) -> Proposal | None:
     )
     is_near = distances(rows[:1], x[surrogate.ranked[:1]], problem.domain.unordered).max() < REFINING
     proposal = problem.first_new(rows, "refine" if is_near else "explore", _digits(score, rows[0], problem))
-    return proposal._replace(details={"model": "local"}) if proposal and is_local else proposal
+    return proposal._replace(origin=proposal.origin._replace(model="local")) if proposal and is_local else proposal
 
 
 def _wide_search(surrogate: Surrogate, kind: str) -> tuple[Score, Array]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from bocli.core.space import AllLevels, Levels, Space
+from bocli.core.trial import Origin
 from bocli.core.values import Params
 from bocli.search.encoding.domain import Domain
 from bocli.search.problem import DIGITS, Problem, Proposal
@@ -23,7 +24,7 @@ def propose(problem: Problem) -> Proposal | None:
         if params is None:
             return None
         if problem.is_new(params):
-            return Proposal(params, "grid")
+            return Proposal(params, Origin("grid"))
     raise problem.dead_end(walked=True)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bocli.core.trial import Origin
 from bocli.model.arrays import Array
 from bocli.search.problem import Problem, Proposal
 from bocli.search.replay import Finished, replay, starting_point
@@ -28,7 +29,7 @@ class Descent:
     halves: dict[object, Finished] = field(default_factory=dict)  # Trials whose partner has not finished.
 
     def take(self, finished: Finished) -> None:
-        pair = repr(finished.trial.details.get("pair"))
+        pair = finished.trial.origin.pair
         if (other := self.halves.pop(pair, None)) is None:
             self.halves[pair] = finished
             return
@@ -69,4 +70,4 @@ def propose(problem: Problem) -> Proposal | None:
     # If that point is taken, one a little nearer or farther gives the same slope.
     stretches = np.vstack([np.ones(len(domain)), problem.rng.uniform(0.3, 3, (20, len(domain)))])
     proposal = problem.first_new(problem.region.admit(descent.position + signs * reach * stretches), "spsa")
-    return proposal and proposal._replace(details={"pair": pair})
+    return proposal and proposal._replace(origin=Origin("spsa", pair=pair))
