@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis import strategies as st
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -111,3 +112,7 @@ def optimise(study, function, count):
 
 def bowl(params):
     return sum((value - 0.3) ** 2 for value in params.values())
+
+
+def soup(*pieces):
+    return st.lists(st.sampled_from(pieces), max_size=14).map("".join)

@@ -50,7 +50,10 @@ def init(config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed:
     extras = {"history": history and str(history.resolve()), "seed": seed}
     try:
         with config.open("x", encoding="utf-8") as file:
-            file.write(EXAMPLE + "".join(f"{key}: {json.dumps(v)}\n" for key, v in extras.items() if v is not None))
+            file.write(
+                EXAMPLE
+                + "".join(f"{key}: {json.dumps(v, ensure_ascii=False)}\n" for key, v in extras.items() if v is not None)
+            )
     except FileExistsError:
         raise BocliError(f"{config} already exists, and is unchanged. Edit it, or name another with -c.") from None
     say(f"Wrote {config}. Edit it, or try it as it is: bocli run{study_options(config, None)}")
