@@ -1,6 +1,7 @@
 """Constraints and requirements as text."""
 
 import contextlib
+import itertools
 
 import numpy as np
 import pytest
@@ -9,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bocli.core.condition import Condition
-
-FLOATS = st.floats(-1e300, 1e300)
+from bocli.search.encoding.intervals import INTERVALS, Interval
 
 
 @pytest.mark.parametrize(
@@ -117,3 +117,21 @@ def test_any_condition_works_or_is_refused(text):
     with contextlib.suppress(ValueError):
         condition = Condition(text, ["a"], {"c": ["x"]})
         assert condition.holds({"a": 0, "c": "x"}) in (True, False)
+
+
+@settings(max_examples=300)
+@given(
+    st.sampled_from(["{}", "abs({})", "({}) ** 2", "({}) ** 3", "4 / ({})", "max({}, b)", "sqrt({})", "b ** ({})"]),
+    SUMS,
+    st.sampled_from(["<", "==", ">="]),
+    st.lists(st.integers(-4, 4), min_size=5, max_size=5),
+)
+def test_intervals_never_rule_out_a_box_that_holds_a_solution(form, inner, op, numbers):
+    condition = Condition(f"{form.format(inner)} {op} a + {numbers[4]}", ["a", "b"])
+    ends = {"a": sorted(numbers[:2]), "b": sorted(numbers[2:4])}
+    points = itertools.product(*(range(low, high + 1) for low, high in ends.values()))
+    with np.errstate(all="ignore"):
+        may_hold = condition.may_hold(
+            {n: Interval(*np.array(pair, dtype=float)) for n, pair in ends.items()}, INTERVALS
+        )
+    assert may_hold or not any(condition.holds({"a": a, "b": b}) for a, b in points)

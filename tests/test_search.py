@@ -235,3 +235,23 @@ def test_any_row_decodes_to_allowed_values_that_encode_back(specs, seed, digits)
         params = domain.decode(row, digits)
         assert all(space[name].allows(value) for name, value in params.items())
         np.testing.assert_allclose(domain.encode([params])[0], row, atol=2 * 10.0**-digits + 1e-7)
+
+
+def test_the_search_centres_on_the_point_that_best_names():
+    study = study_of(box(1), search={"init_points": 0})
+    for x, y in [(0.1, 0), (0.1, 10), (0.1, 11), (0.9, 1), (0.9, 1.1), (0.5, 5)]:
+        study.register(None, y, params={"x0": x})
+    assert study.best().params == {"x0": 0.9}
+    assert study.suggest().params["x0"] > 0.6
+
+
+def test_a_removed_choice_is_never_taken_for_another(tmp_path):
+    def study(choices):
+        return study_of({"c": {"choices": choices}, **box(1)}, history=str(tmp_path / "h.jsonl"))
+
+    for choice, level in {"r": 9, "s": 0, "p": 4, "q": 6}.items():
+        for x in (0.2, 0.5, 0.8):
+            study(list("pqrs")).register(None, level + x, params={"c": choice, "x0": x})
+    expected = study(list("pq")).predict({"c": "p", "x0": 0.5})["y"]
+    assert expected.low < 4.5 < expected.high
+    assert study(list("pq")).best(model=True).params["c"] != "r"

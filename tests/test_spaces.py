@@ -221,3 +221,57 @@ def test_numpy_scalars_are_plain_numbers_and_arrays_are_refused():
     assert study.register(first.id, np.float32(0.5)).metrics == {"y": 0.5}
     with pytest.raises(BocliError, match="not a finite number"):
         study.register(second.id, np.array(1.0), params={"n": np.array([1, 2])})
+
+
+OPTIONAL = {
+    "use": {"choices": [False, True]},
+    "c": {"low": 5, "high": 60, "when": {"use": [True]}},
+    "d": {"low": 5, "high": 60, "when": {"use": [True]}},
+}
+
+
+@pytest.mark.parametrize("method", ["gp", "tpe", "grid"])
+@pytest.mark.parametrize("rule", ["a + b + 2 * c == 100", "a + b == 100 - 2 * c", "(a + b + 2 * c) / 2 == 50"])
+def test_an_absent_term_of_a_sum_counts_as_nothing(method, rule):
+    space = {name: {"low": 0, "high": 100, "step": 10} for name in "ab"} | OPTIONAL
+    study = study_of(space, constraints=[rule], search={"method": method})
+    recipes = [trial.params for trial in optimise(study, lambda p: p["a"], 14).trials]
+    assert any("c" not in p for p in recipes)
+    assert [p["a"] + p["b"] + 2 * p.get("c", 0) for p in recipes] == pytest.approx([100] * 14)
+
+
+def test_a_sum_within_one_branch_leaves_the_other_branches_open():
+    batch = study_of(OPTIONAL, constraints=["c + d == 100"]).suggest_batch(6)
+    assert {round(t.params.get("c", 0) + t.params.get("d", 0)) for t in batch} == {0, 100}
+
+
+def test_a_recipe_of_optional_parts_is_never_empty():
+    space = {f"use_{name}": {"choices": [False, True]} for name in "ab"}
+    space |= {name: {"choices": [50, 100], "when": {f"use_{name}": [True]}} for name in "ab"}
+    assert len(study_of(space, constraints=["a + b == 100"]).suggest_batch(9)) == 3
+
+
+@pytest.mark.parametrize("method", ["gp", "random", "grid"])
+@pytest.mark.parametrize(
+    ("high", "rule", "count"),
+    [(400, "a * b * c == 385", 27), (60, "a**2 + b**2 == c**2", 52), (50, "(a * 2500 + b * 50 + c) % 30011 == 7", 4)],
+)
+def test_rare_whole_number_solutions_are_all_found(method, high, rule, count):
+    space = {name: {"type": "int", "low": 1, "high": high} for name in "abc"}
+    study = optimise(study_of(space, constraints=[rule], search={"method": method}), lambda p: p["a"], count)
+    assert all(eval(rule, dict(trial.params)) for trial in study.trials)
+    with pytest.raises(Exhausted, match="is exhausted"):
+        study.suggest()
+
+
+def test_rare_solutions_are_searched_beside_a_real_number():
+    space = {name: {"type": "int", "low": 1, "high": 900} for name in "abc"} | {"x": {"low": 0, "high": 1}}
+    study = study_of(space, constraints=["a * b * c == 1309"])
+    optimise(study, lambda p: p["a"] + p["b"] + p["c"] + p["x"], 30)
+    assert study.best().metrics["y"] < 7 + 11 + 17 + 1
+
+
+def test_what_is_not_proved_is_not_called_impossible():
+    with pytest.raises(BocliError, match="found no point") as caught:
+        study_of({"x": {"low": 0, "high": 1}}, constraints=["x * x < x - 1 / 3"]).suggest()
+    assert "impossible" not in str(caught.value)

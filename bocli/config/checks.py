@@ -115,7 +115,7 @@ def _constraints(data: Any, space: Space, document: Document) -> list["Condition
         try:
             if not isinstance(text, str):
                 raise ValueError(f"{quoted(text)} is not a condition. Write one such as `a + b <= 10`.")
-            conditions.append(Condition(text, numbers, choices))
+            conditions.append(Condition(text, numbers, choices, {name: p.when for name, p in space.items()}))
         except ValueError as error:
             if not any(name in re.findall(r"[\w.-]+", str(text)) for name in unsound):
                 document.fault(("constraints", index), str(error))

@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import reduce
+from operator import and_, or_
 from types import SimpleNamespace
 from typing import Any
 
@@ -57,14 +58,21 @@ Term = Callable[[Values, Any], Any]  # From values by name, and `ops`.
 class Condition:
     """`numbers` are the numeric names; `choices` gives the values of the others.
 
-    A comparison that names an absent value holds.
+    An absent term of a sum counts as 0. A comparison holds if it needs any other absent value, or if it lies wholly in
+    an absent branch: its names are all absent, and have one of their `parents` in common.
     """
 
-    def __init__(self, text: str, numbers: Collection[str], choices: Mapping[str, Collection[Value]] | None = None):
+    def __init__(
+        self,
+        text: str,
+        numbers: Collection[str],
+        choices: Mapping[str, Collection[Value]] | None = None,
+        parents: Mapping[str, Collection[str]] | None = None,
+    ):
         if len(text) > MAX_LENGTH:
             raise ValueError(f"it is longer than {MAX_LENGTH} characters. Split it into several.")
-        self.text, self._numbers, self._choices = text, numbers, choices or {}
-        self._parser = _Parser(text, numbers, self._choices)
+        self.text, self._numbers, self._choices, self._parents = text, numbers, choices or {}, parents or {}
+        self._parser = _Parser(text, numbers, self._choices, self._parents)
         self._test = self._parser.test(self._parser.tree)
         self.names = self._parser.names_in(self._parser.tree)
         if not self.names:
@@ -95,12 +103,18 @@ class Condition:
         """
         return self._test.gap(values, ops)
 
+    def may_hold(self, intervals: Values, ops: Any) -> Any:
+        """False only if it holds nowhere between the `low` and `high` of each value."""
+        return self._test.may_hold(intervals, ops)
+
     def parts(self) -> list["Condition"]:
         """The conditions that must all hold, such as both ends of `1 <= x <= 2`."""
         nodes = _conjuncts(self._parser.tree)
         if len(nodes) > 1:
             with suppress(ValueError):  # A part names nothing, or is too long to write out. The whole still serves.
-                return [Condition(self._parser.source(node), self._numbers, self._choices) for node in nodes]
+                return [
+                    Condition(self._parser.source(node), self._numbers, self._choices, self._parents) for node in nodes
+                ]
         return [self]
 
     def _operands(self, values: Mapping[str, Any]) -> Values:
@@ -117,6 +131,9 @@ class _Test:
 
     def gap(self, values: Values, ops: Any) -> tuple[Any, Any]:
         return self.excess(values, ops), False
+
+    def may_hold(self, intervals: Values, ops: Any) -> Any:
+        return True
 
 
 class _Joined(_Test):
@@ -136,6 +153,9 @@ class _Joined(_Test):
             gap, is_equality = ops.where(decides, own_gap, gap), ops.where(decides, own_kind, is_equality)
         return gap, is_equality
 
+    def may_hold(self, intervals: Values, ops: Any) -> Any:
+        return reduce(and_ if self._every else or_, [test.may_hold(intervals, ops) for test in self._tests])
+
 
 class _Match(_Test):
     """Compares choices. No small move changes the answer, so the excess is infinite and numbers decide beside it."""
@@ -151,9 +171,9 @@ class _Match(_Test):
 class _Comparison(_Test):
     """Compares two sums. The tolerance follows their terms, so `a + b - c == 0` means what `a + b == c` does."""
 
-    def __init__(self, left: list[Term], op: type, right: list[Term], names: set[str], least_tolerance: float):
+    def __init__(self, left: list[Term], op: type, right: list[Term], applies: Term, least_tolerance: float):
         self._left, self._op, self._right = left, op, right
-        self._names, self._least_tolerance = names, least_tolerance
+        self._applies, self._least_tolerance = applies, least_tolerance
 
     def excess(self, values: Values, ops: Any) -> Any:
         difference, size = self._measure(values, ops)
@@ -164,14 +184,23 @@ class _Comparison(_Test):
         else:
             over = -abs(difference) if self._op is ast.NotEq else difference if self._op is ast.Lt else -difference
             excess = over + ROUNDING * size + 1e-300
-        is_present = ops.isfinite(sum(values[name] * 0 for name in self._names))
-        return ops.where(is_present, ops.where(ops.isfinite(difference), excess, math.inf), -math.inf)
+        return ops.where(self._applies(values, ops), ops.where(ops.isfinite(difference), excess, math.inf), -math.inf)
 
     def gap(self, values: Values, ops: Any) -> tuple[Any, Any]:
         if self._op is not ast.Eq:
             return super().gap(values, ops)
         difference, _ = self._measure(values, ops)
-        return difference, ops.isfinite(difference)
+        return difference, ops.isfinite(difference) & self._applies(values, ops)
+
+    def may_hold(self, intervals: Values, ops: Any) -> Any:
+        try:
+            difference, size = self._measure(intervals, ops)
+            tolerance = EQUALITY * size.high + self._least_tolerance
+        except (TypeError, AttributeError):  # Intervals have no // or %.
+            return True
+        is_above = (difference.low > tolerance) & (self._op in (ast.Lt, ast.LtE, ast.Eq))
+        is_below = (difference.high < -tolerance) & (self._op in (ast.Gt, ast.GtE, ast.Eq))
+        return ~(is_above | is_below)
 
     def _measure(self, values: Values, ops: Any) -> tuple[Any, Any]:
         """The difference of the sides, and the size of their terms."""
@@ -185,8 +214,14 @@ class _Comparison(_Test):
 class _Parser:
     """Turns text into tests. Raises ValueError, with the fix."""
 
-    def __init__(self, text: str, numbers: Collection[str], choices: Mapping[str, Collection[Value]]):
-        self._text, self._choices = text, choices
+    def __init__(
+        self,
+        text: str,
+        numbers: Collection[str],
+        choices: Mapping[str, Collection[Value]],
+        parents: Mapping[str, Collection[str]],
+    ):
+        self._text, self._choices, self._parents = text, choices, parents
         # Our names may hold `.` and `-`, so each is swapped for an identifier first.
         self._known = {f"_{index}_": name for index, name in enumerate([*numbers, *choices])}
         stand_ins = {name: identifier for identifier, name in self._known.items()}
@@ -244,7 +279,25 @@ class _Parser:
         # In `log(x) == 0`, no term gives a scale for the tolerance.
         has_zero = any(isinstance(side, ast.Constant) and side.value == 0 for side in (left, right))
         least_tolerance = 1e-14 if has_zero and len(first + second) == 2 else 0
-        return _Comparison(first, op, second, self.names_in(left) | self.names_in(right), least_tolerance)
+        return _Comparison(first, op, second, self._applies(left, right), least_tolerance)
+
+    def _applies(self, left: ast.expr, right: ast.expr) -> Term:
+        names, has_needed = self.names_in(left) | self.names_in(right), self._presence(left, right)
+        parents = [set(self._parents.get(name, ())) for name in names]
+        if len(names) != 1 and not (parents and set.intersection(*parents)):
+            return has_needed
+        return lambda values, ops: has_needed(values, ops) & reduce(or_, [ops.isfinite(values[n]) for n in names])
+
+    def _presence(self, *nodes: ast.AST) -> Term:
+        """Whether the names outside any sum are all present."""
+        names, unseen = set(), list(nodes)
+        while unseen:
+            node = unseen.pop()
+            if name := self._name(node):
+                names.add(name)
+            elif not _is_sum(node):
+                unseen += ast.iter_child_nodes(node)
+        return lambda values, ops: reduce(and_, [ops.isfinite(values[name]) for name in names], True)
 
     def _choice(self, name: str, node: ast.expr) -> Term:
         """What the choice `name` is compared with: another such parameter, or one of its own values."""
@@ -262,11 +315,20 @@ class _Parser:
     def _summands(self, node: ast.expr, depth: int) -> list[Term]:
         """The terms of `a + b - c`. A loop, so that a long sum does not count as deep."""
         terms = []
-        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-            term = self._number(node.right, depth + 1)
+        while isinstance(node, ast.BinOp) and _is_sum(node):
+            term = self._summand(node.right, depth + 1)
             terms.append(term if isinstance(node.op, ast.Add) else _negative(term))
             node = node.left
-        return [self._number(node, depth + 1), *reversed(terms)]
+        return [(self._summand if terms else self._number)(node, depth + 1), *reversed(terms)]
+
+    def _summand(self, node: ast.expr, depth: int) -> Term:
+        term, presence = self._number(node, depth), self._presence(node)
+
+        def or_zero(values: Values, ops: Any) -> Any:
+            is_present = presence(values, ops)
+            return 0.0 if is_present is False else ops.where(is_present, term(values, ops), 0.0)
+
+        return or_zero
 
     def _product(self, node: ast.expr, depth: int) -> Term:
         """`a * b / c`, likewise as a loop."""
@@ -326,6 +388,10 @@ def _conjuncts(node: ast.expr) -> list[ast.expr]:
         sides = [node.left, *node.comparators]
         return [ast.Compare(a, [op], [b]) for a, op, b in zip(sides, node.ops, sides[1:])]
     return [node]
+
+
+def _is_sum(node: ast.AST) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
 
 
 def _limit(depth: int) -> None:

@@ -208,13 +208,13 @@ class Space(dict[str, Parameter]):
     def walk(self, levels: Mapping[str, Levels], viable: Callable[[Params, str], bool]) -> Iterator[Params | None]:
         """Every combination of the levels once, lazily; the last parameter changes fastest.
 
-        `viable` sees a point's beginning, and the name just added. If it says no, one None stands for all that
+        `viable` sees a point's beginning, and the name just decided. If it says no, one None stands for all that
         begins so.
         """
 
         def extended(point: Params, parameter: Parameter) -> Iterator[Params | None]:
             if not parameter.is_active(point):
-                yield point
+                yield point if viable(point, parameter.name) else None
                 return
             for value in levels[parameter.name]:
                 longer = point | {parameter.name: value}

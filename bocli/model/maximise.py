@@ -29,10 +29,11 @@ class Moves:
         lots = np.where(self.free, rng.random(size), 2)
         changed = (lots < rng.random((count, 1)) ** 2) | (lots == lots.min(axis=1, keepdims=True))
         scale = np.exp(rng.uniform(np.log(least), np.log(most), (count, 1)))
+        is_absent, rows = np.isnan(rows), np.where(np.isnan(rows), 0.5 * ~self.unordered, rows)  # It may come to exist.
         moved = rows + np.maximum(scale, 1 / self.counts) * rng.standard_normal(size)
         if self.unordered.any():
             redrawn = np.floor(rng.random(size) * np.where(self.unordered, self.counts, 0))
-            moved, changed = np.where(self.unordered, redrawn, moved), changed | (self.unordered & (rows < 0))
+            moved, changed = np.where(self.unordered, redrawn, moved), changed | (self.unordered & is_absent)
         return self.admit(np.where(changed, moved, rows))
 
 
@@ -58,8 +59,10 @@ def maximise(
     for _ in range(RIDGE_ROUNDS if ridged else 0):
         consider(moves.admit(_along_ridges(rows[:25], smooth, rng)))
     for _ in range(POLISHES):
-        columns = smooth if len(smooth) <= MAX_POLISHED else rng.choice(smooth, MAX_POLISHED, replace=False)
-        nearest, before = np.abs(known - rows[0]).max(axis=1).min(), values[0]
+        if not len(columns := smooth[~np.isnan(rows[0, smooth])]):
+            break
+        columns = columns if len(columns) <= MAX_POLISHED else rng.choice(columns, MAX_POLISHED, replace=False)
+        nearest, before = np.nan_to_num(np.abs(known - rows[0])).max(axis=1).min(), values[0]
         h = min(max(0.02 * nearest, 1e-7), 2e-3)
         consider(moves.admit(_newton_steps(score, rows[0], columns, h, 2 * nearest + 1e-3)))
         if not values[0] > before + 0.01:
@@ -71,7 +74,7 @@ def _along_ridges(leaders: Array, columns: np.ndarray, rng: np.random.Generator)
     """Differential evolution: the differences between good points run along the ridge that they lie on."""
     base, ahead, behind = rng.integers(len(leaders), size=(3, 60))
     children = leaders[base // 3]
-    children[:, columns] += rng.uniform(0.2, 1.2, (60, 1)) * (leaders[ahead] - leaders[behind])[:, columns]
+    children[:, columns] += rng.uniform(0.2, 1.2, (60, 1)) * np.nan_to_num(leaders[ahead] - leaders[behind])[:, columns]
     return children
 
 
@@ -85,7 +88,7 @@ def _newton_steps(score: Score, row: Array, columns: np.ndarray, h: float, reach
     k = len(columns)
     axes = h * np.eye(len(row))[columns]
     i, j = np.nonzero(np.tri(k, k=-1))
-    values = score(row + np.vstack([0 * row, axes, -axes, axes[i] + axes[j]]))
+    values = score(row + np.vstack([np.zeros(len(row)), axes, -axes, axes[i] + axes[j]]))
     if not np.isfinite(values).all():
         return row[None]
     centre, up, down, both = values[0], values[1 : k + 1], values[k + 1 : 2 * k + 1], values[2 * k + 1 :]

@@ -1,4 +1,4 @@
-"""Search methods, one file each. A method is a function `propose(problem) -> Proposal | None`.
+"""The search. A method is a function `propose(problem) -> Proposal | None`.
 
 It keeps no state: all that it knows comes from the history, so the method can change in mid-study. With None it
 leaves the choice to a random draw.
@@ -18,8 +18,8 @@ def propose(problem: Problem) -> Proposal:
     method = import_module(f"bocli.search.methods.{problem.config.search.method}")
     with one_thread():
         proposal = defaults(problem) or method.propose(problem) or random.propose(problem)
-    # Only a walk over every point can tell that none is left, or find a rare mix of choices.
-    if not proposal and (problem.domain.may_run_out or problem.region.binds_choices):
+    # Only a walk over every point can tell that none is left, or find a rare mix of levels.
+    if not proposal and (problem.domain.may_run_out or problem.region.binds_levels):
         proposal = grid.propose(problem)
     if not proposal:
         raise problem.dead_end(walked=False)

@@ -42,15 +42,15 @@ class Beliefs:
                 f"There is no signal yet: a prediction needs {FEWEST} results that are not all equal. Register more."
             )
         row = self._problem.domain.encode([params])
-        if np.isnan(row).any():
+        if np.isinf(row).any():
             raise BocliError("This point is too far outside the space for a prediction. Give one nearer to its ranges.")
         measured = [name for name in self._problem.config.objective.needed if np.isfinite(self._values(name)).sum() > 1]
         return {name: self.estimates(name, row)[0] for name in measured}
 
     @one_thread()
     def estimates(self, metric: str, rows: Array, with_noise: bool = True) -> list[Estimate]:
-        model = self._model(metric)
-        mean, sd = model.gp.predict_result(rows) if with_noise else model.gp.predict(rows)
+        model, x = self._model(metric), self._problem.features(rows)
+        mean, sd = model.gp.predict_result(x) if with_noise else model.gp.predict(x)
         return self._in_units(metric, model, mean, sd)
 
     @one_thread()
@@ -67,7 +67,7 @@ class Beliefs:
         for index in self._suspects(metric) if len(order) >= ENOUGH_TO_DOUBT else ():
             if not (trial := self._results.trials[index]).origin.runner and not trial.replicates:
                 model = self._surrogate.fit(order[order != index], y, self._surrogate.prior)
-                mean, sd = model.gp.predict_result(self._results.x[[index]])
+                mean, sd = model.gp.predict_result(self._surrogate.inputs[[index]])
                 found.append((trial, self._in_units(metric, model, mean, sd)[0]))
         return found
 
@@ -88,7 +88,7 @@ class Beliefs:
         [metric] = objective.goals
         points = self._problem.ledger.dataset.ranked()[:KEPT]
         rows = self._problem.domain.encode([point.params for point in points])
-        usable = np.flatnonzero(~np.isnan(rows).any(axis=1))
+        usable = np.flatnonzero(~np.isinf(rows).any(axis=1))
         if not self.has_model or not len(usable):
             return points[0]
         beliefs = self.estimates(metric, rows[usable], with_noise=False)
@@ -108,7 +108,7 @@ class Beliefs:
         if not len(scorer.incumbents) or not len(candidates := surrogate.candidates()):
             return None
         score = scorer.score("ei")
-        row = maximise(score, candidates, problem.moves, model.gp.x, rng)[:1]
+        row = maximise(score, candidates, problem.moves, self._results.x[surrogate.order[:KEPT]], rng)[:1]
         return float(np.exp(score(row)[0]) * model.warp.slope(scorer.incumbents.min(axis=0))[0])
 
     @one_thread()
@@ -120,7 +120,7 @@ class Beliefs:
 
         def surface(rows: Array) -> Array:
             # Within the results seen, or a wild guess in one corner would outweigh all else.
-            z = np.clip(model.gp.mean(rows), model.gp.z.min() - 1, model.gp.z.max())
+            z = np.clip(model.gp.mean(self._problem.features(rows)), model.gp.z.min() - 1, model.gp.z.max())
             return model.warp.inverse(z) / np.abs(model.warp.y).max(initial=1e-300)
 
         before = surface(base)
@@ -138,7 +138,7 @@ class Beliefs:
         domain = self._problem.domain
         column = domain.index[name]
         steps = int(min(domain.counts[column], 40))
-        rows = np.repeat(np.nan_to_num(domain.encode([params]), nan=0.5), steps, axis=0)
+        rows = np.repeat(domain.encode([params]), steps, axis=0)
         rows[:, column] = np.arange(steps) if domain.unordered[column] else np.linspace(0, 1, steps)
         rows = domain.snap(rows)
         return list(zip((domain.decode(row, 4) for row in rows), self.estimates(metric, rows, with_noise=False)))
@@ -148,10 +148,10 @@ class Beliefs:
         """The bound, `low` or `high`, that the point is at, if the model is sure that it gets better towards it."""
         domain, gp = self._problem.domain, self._model(metric).gp
         [row], column = domain.encode([params]), domain.index[name]
-        if np.isnan(row).any() or abs(abs(row[column] - 0.5) - 0.5) > 0.005:
+        if np.isinf(row).any() or abs(abs(row[column] - 0.5) - 0.5) > 0.005:
             return None
         inward = max(0.1, 1 / (domain.counts[column] - 1)) * np.sign(0.5 - row[column])
-        rows = row + inward * np.outer([0, 0.2, 1], np.eye(len(row))[column])
+        rows = self._problem.features(row + inward * np.outer([0, 0.2, 1], np.eye(len(row))[column]))
         mean, covariance = gp.mean(rows), gp.covariance_with(rows)(rows)
         rises = mean[1:] - mean[0]
         sds = np.sqrt(np.maximum(covariance.diagonal()[1:] + covariance[0, 0] - 2 * covariance[0, 1:], 0))

@@ -16,6 +16,7 @@ from bocli.core.values import Params, to_text
 from bocli.model.arrays import Array, Mask
 from bocli.model.maximise import Moves
 from bocli.search.encoding.domain import ALL_DIGITS, Domain
+from bocli.search.encoding.features import Features
 from bocli.search.encoding.region import Region
 from bocli.store.ledger import Ledger
 
@@ -69,6 +70,10 @@ class Problem:
         return self.region.domain
 
     @property
+    def features(self) -> Features:
+        return Features(self.domain)
+
+    @property
     def moves(self) -> Moves:
         return Moves(self.domain.counts, self.domain.unordered, self.domain.free, self.region.admit)
 
@@ -109,22 +114,19 @@ class Problem:
         among, rules = f" with {fixed}" if fixed else "", listing(self.config.constraints)
         has_reals = (self.domain.real & self.domain.free).any()
         is_coarse = walked and has_reals and self.config.search.method == "grid"
+        is_proved = is_coarse or (walked and not has_reals)
         points = f"point{' on the grid' if is_coarse else ''}{among}"
         finer = "Raise search.points, or use another method." if is_coarse else ""
         if rules and not any(map(self._could_suggest, self.ledger.trials.values())):
-            if fixed:
-                return BocliError(f"No {points} satisfies the constraints ({rules}). {finer or 'Fix other values.'}")
-            if is_coarse:
-                return BocliError(f"No {points} satisfies the constraints ({rules}). {finer}")
-            return BocliError(
-                f"No point satisfies the constraints ({rules}), so they seem impossible. "
-                "Loosen them, or widen the ranges and use finer steps."
-            )
-        found = " that the search can find" if rules and not walked else ""
-        return Exhausted(
-            f"The space is exhausted: every {points}{found} has been tried or is pending. "
-            + (finer or "Widen it, or repeat a point with `bocli probe`.")
-        )
+            fix = finer or ("Fix other values." if fixed else "Loosen them, or widen the ranges and use finer steps.")
+            if not (is_proved or self.region.is_provably_empty):
+                return BocliError(f"The search found no {points} that satisfies the constraints ({rules}). {fix}")
+            verdict = "" if fixed or is_coarse else ", so they are impossible"
+            return BocliError(f"No {points} satisfies the constraints ({rules}){verdict}. {fix}")
+        fix = finer or "Widen the space, or repeat a point with `bocli probe`."
+        if is_proved:
+            return Exhausted(f"The space is exhausted: every {points} has been tried or is pending. {fix}")
+        return Exhausted(f"The search finds no new {points} that the space allows, though there may be some. {fix}")
 
     def _could_suggest(self, trial: Trial) -> bool:
         space, params = self.config.space, trial.params
@@ -136,7 +138,7 @@ class Problem:
     def _encode(self, trials: list[Trial]) -> tuple[list[Trial], Array]:
         """Those that still mean something in the space."""
         x = self.domain.encode([trial.params for trial in trials])
-        usable = ~np.isnan(x.sum(axis=1))
+        usable = np.isinf(x).sum(axis=1) == 0
         return list(itertools.compress(trials, usable)), x[usable]
 
     def _read_results(self) -> Results:

@@ -39,9 +39,11 @@ def replay(problem: Problem, method: str, start: Array, initial: Callable[[], S]
         if trial.origin.why != method:
             continue
         if trial.state == "done" and (place := places.get(trial.id)) is not None:
-            state.take(Finished(trial, results.x[place], results.y[place], results.excess[place]))
-        elif trial.state in (*CRASHED, "pruned") and not np.isnan(x := problem.domain.encode([trial.params])[0]).any():
-            state.take(Finished(trial, x, np.array([math.inf]), np.full(results.excess.shape[1], math.inf)))
+            state.take(Finished(trial, problem.features(results.x[place]), results.y[place], results.excess[place]))
+        elif trial.state in (*CRASHED, "pruned") and not np.isinf(x := problem.domain.encode([trial.params])[0]).any():
+            state.take(
+                Finished(trial, problem.features(x), np.array([math.inf]), np.full(results.excess.shape[1], math.inf))
+            )
     return state
 
 
@@ -52,4 +54,4 @@ def starting_point(problem: Problem, method: str) -> Array:
     earlier = [index for index, trial in enumerate(results.trials) if trial.id < first]
     if not earlier:
         return np.full(len(problem.domain), 0.5)
-    return np.clip(results.x[earlier[standing(results.y[earlier], results.excess[earlier])[0]]], 0, 1)
+    return np.clip(problem.features(results.x[earlier[standing(results.y[earlier], results.excess[earlier])[0]]]), 0, 1)

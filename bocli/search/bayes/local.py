@@ -55,11 +55,11 @@ def local_model(surrogate: Surrogate) -> tuple[Frame, Fit]:
 
 def _fit(surrogate: Surrogate) -> tuple[Frame, Fit]:
     results, ranked = surrogate.problem.results, surrogate.ranked
-    centre, d = results.x[ranked[0]], results.x.shape[1]
-    leaders = results.x[ranked[1 : LEADERS * d + 2]] - centre
+    centre, d = surrogate.inputs[ranked[0]], surrogate.inputs.shape[1]
+    leaders = surrogate.inputs[ranked[1 : LEADERS * d + 2]] - centre
     spreads, directions = np.linalg.eigh(leaders.T @ leaders)
     axes = directions / np.maximum(spreads, 1e-10 * spreads.max() + 1e-60) ** (STRETCH / 2)
-    reach = np.linalg.norm((results.x - centre) @ axes, axis=1)
+    reach = np.linalg.norm((surrogate.inputs - centre) @ axes, axis=1)
     near = reach.argsort(kind="stable")[: min(int(NEIGHBOURS * d) + 2, FITTED)]
     frame = Frame(centre, axes / (math.sqrt(12 * np.mean(reach[near] ** 2) / d) or 1))
-    return frame, fit(frame(results.x[near]), results.y[near, 0], surrogate.objective_prior)
+    return frame, fit(frame(surrogate.inputs[near]), results.y[near, 0], surrogate.objective_prior)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bocli.model.arrays import Array, Score
-from bocli.model.kernel import distances
 from bocli.model.priors import blend, coarseness
 from bocli.search.problem import Problem
 
@@ -65,9 +64,9 @@ def caution(problem: Problem) -> Score:
     reach = np.maximum(policy.reach + policy.reach_growth * len(x) / early, one_step)[:, None, None]
 
     def cost(rows: Array) -> Array:
-        total = np.square(np.square(2 * rows - 1)) @ edge_costs
+        total = np.square(np.square(2 * problem.features(rows) - 1)) @ edge_costs
         if len(x) < min(early, MAX_EARLY):
-            beyond = (distances(rows, x, domain.unordered) - reach)[~domain.unordered].max(axis=0, initial=0)
+            beyond = (problem.features.distances(rows, x) - reach)[~domain.unordered].max(axis=0, initial=0)
             total += 1000 * beyond.min(axis=1) ** 2
         return total
 

@@ -30,14 +30,14 @@ class Scorer:
     surrogate: Surrogate
     objectives: list[Fit]
     boldness: float = 1.0
-    view: Callable[[Array], Array] = lambda rows: rows  # From the domain to the objectives' inputs.
+    view: Callable[[Array], Array] = lambda rows: rows  # From the features to the objectives' own inputs.
     with_pending: bool = True
 
     def score(self, kind: str) -> Score:
         if not len(self.incumbents) and kind != "explore":
             return self._log_chance  # Until some result meets the requirements, nothing else counts.
         worth = self._worth(kind)
-        return lambda rows: self._log_chance(rows) + HOPELESS * np.arcsinh(worth(self.view(rows)) / HOPELESS)
+        return lambda rows: self._log_chance(rows) + HOPELESS * np.arcsinh(worth(self._inputs(rows)) / HOPELESS)
 
     @cached_property
     def incumbents(self) -> Array:
@@ -51,7 +51,10 @@ class Scorer:
             rows = rows[within_reach]
         if len(self._pending):
             rows = np.vstack([rows, self._pending[self._log_chance(self._pending) > LIKELY]])
-        return np.column_stack([gp.mean(self.view(rows)) for gp in self._gps])
+        return np.column_stack([gp.mean(self._inputs(rows)) for gp in self._gps])
+
+    def _inputs(self, rows: Array) -> Array:
+        return self.view(self._problem.features(rows))
 
     @property
     def _problem(self) -> Problem:
@@ -64,7 +67,7 @@ class Scorer:
     @cached_property
     def _gps(self) -> list[GP]:
         """Pending and crashed trials count as having given about what was expected, so no doubt draws us back there."""
-        rows = self.view(np.vstack([self._problem.results.crashed[-MAX_CRASHED:], self._pending]))
+        rows = self._inputs(np.vstack([self._problem.results.crashed[-MAX_CRASHED:], self._pending]))
         if not len(rows):
             return [model.gp for model in self.objectives]
         gps = []
@@ -90,12 +93,14 @@ class Scorer:
 
     def _log_chance(self, rows: Array) -> Array:
         """Of a result that meets the requirements."""
-        return sum((hurdle(rows) for hurdle in self._hurdles), np.zeros(len(rows)))
+        return sum((hurdle(self._problem.features(rows)) for hurdle in self._hurdles), np.zeros(len(rows)))
 
     def _worth(self, kind: str) -> Score:
         problem, gps, settings = self._problem, self._gps, self._problem.config.acquisition
         if kind == "explore":
-            everywhere = np.vstack([problem.region.admit(problem.domain.sample(problem.rng, 300)), gps[0].x[:1]])
+            everywhere = np.vstack(
+                [self._inputs(problem.region.admit(problem.domain.sample(problem.rng, 300))), gps[0].x[:1]]
+            )
             parts = [acquisition.variance_reduction(gp, everywhere) for gp in gps]
             return lambda x: np.logaddexp.reduce([part(x) for part in parts])
         if len(gps) > 1:
@@ -104,7 +109,7 @@ class Scorer:
         xi = settings.xi if settings.xi is not None else PI_XI if kind == "pi" else 0
         match kind:
             case "kg":
-                return acquisition.knowledge_gradient(gp, self._rivals(gp))
+                return acquisition.knowledge_gradient(gp, self._inputs(self._rivals(gp)))
             case "pi":
                 return acquisition.probability_of_improvement(gp, best - xi)
             case "ucb":
@@ -115,9 +120,9 @@ class Scorer:
         """Points that one more result could show to be the best."""
         problem, results = self._problem, self._problem.results
         tried = results.x[self.surrogate.ranked[: min(KEPT, int(results.feasible.sum()))]]
-        tried = tried[gp.mean(tried).argsort()[:12]]
+        tried = tried[gp.mean(self._inputs(tried)).argsort()[:12]]
         nearby = np.vstack([tried, problem.moves.mutate(tried, 300, 0.02, 0.3, problem.rng)])
-        mean, sd = gp.predict(nearby)
+        mean, sd = gp.predict(self._inputs(nearby))
         hopes = np.where(self._log_chance(nearby) > LIKELY, mean - sd, np.inf)
         return np.vstack([tried, nearby[hopes.argsort()[: min(36, int(np.isfinite(hopes).sum()))]]])
 

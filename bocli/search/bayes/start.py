@@ -5,7 +5,6 @@ import numpy as np
 from bocli.core.space import ABSENT
 from bocli.core.trial import Origin
 from bocli.model.arrays import Array
-from bocli.model.kernel import distances
 from bocli.search.bayes import policy
 from bocli.search.problem import Problem, Proposal
 
@@ -44,8 +43,8 @@ def spread_out(problem: Problem, planned: int) -> Proposal | None:
     offsets = (1 - margin * ~domain.unordered) * (problem.rng.random((CANDIDATES, len(domain))) - 0.5)
     rows = admit(domain.spread(0.5 + offsets))
     if len(others) and len(rows):
-        gaps = distances(rows, others, domain.unordered)
-        reuse = (1 - gaps[domain.unordered]).sum(axis=(0, 2))
+        gaps = problem.features.distances(rows, others)
+        reuse = (1 - gaps[problem.features.unordered]).sum(axis=(0, 2))
         room = np.sqrt((gaps**2).sum(axis=0).min(axis=1))
         rows = rows[np.argsort(reuse - room, kind="stable")]
     return problem.first_new(rows, "start", DIGITS - 1)

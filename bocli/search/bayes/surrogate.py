@@ -8,7 +8,6 @@ import numpy as np
 
 from bocli.model.arrays import Array
 from bocli.model.fit import Fit, fit
-from bocli.model.kernel import distances
 from bocli.model.pareto import standing
 from bocli.model.priors import Prior
 from bocli.search.problem import Problem, T
@@ -29,6 +28,11 @@ class Surrogate:
         return self.problem.cached((slot, self.honest), self.problem.ledger.revision, compute)
 
     @property
+    def inputs(self) -> Array:
+        """The results' points, as the models see them."""
+        return self.cached("inputs", lambda: self.problem.features(self.problem.results.x))
+
+    @property
     def ranked(self) -> np.ndarray:
         """The results' indices, best first."""
         return self.cached("ranked", lambda: standing(self.problem.results.y, self.problem.results.excess))
@@ -41,8 +45,8 @@ class Surrogate:
     @cached_property
     def prior(self) -> Prior:
         """For what is no objective."""
-        domain, shape = self.problem.domain, self.problem.config.search.kernel
-        return Prior(domain.unordered, domain.counts, shape, "honest" if self.honest else "level")
+        features, shape = self.problem.features, self.problem.config.search.kernel
+        return Prior(features.unordered, features.counts, shape, "honest" if self.honest else "level")
 
     @cached_property
     def objective_prior(self) -> Prior:
@@ -69,11 +73,14 @@ class Surrogate:
         if not len(results.crashed):
             return None
         crashed, worked = results.crashed[-FITTED // 2 :], results.x[self.order[: FITTED // 2 + 20]]
-        x, labels = np.vstack([crashed, worked]), np.repeat([1.0, 0.0], [len(crashed), len(worked)])
+        x, labels = (
+            self.problem.features(np.vstack([crashed, worked])),
+            np.repeat([1.0, 0.0], [len(crashed), len(worked)]),
+        )
         return self.cached("crashes", lambda: fit(x, labels, replace(self.prior, warped=False)))
 
     def fit(self, order: np.ndarray, y: Array, prior: Prior) -> Fit:
-        x, learned, rest = self.problem.results.x, order[:FITTED], order[FITTED:KEPT]
+        x, learned, rest = self.inputs, order[:FITTED], order[FITTED:KEPT]
         model = fit(x[learned], y[learned], prior)
         return model.with_more(x[rest], y[rest]) if len(rest) else model
 
@@ -94,7 +101,7 @@ class Surrogate:
         if self.honest:
             turns = [self.ranked, *[lots.argsort()[start::3] for start in range(3)]]
         else:
-            gaps = distances(x[self.ranked[:1]], x, self.problem.domain.unordered)[:, 0]
+            gaps = self.problem.features.distances(x[self.ranked[:1]], x)[:, 0]
             favouring_early = lots * (places + FITTED)  # Early trials lie wider.
             turns = [self.ranked, (gaps**2).sum(axis=0).argsort(kind="stable"), favouring_early.argsort()]
         depth = min(KEPT, *map(len, turns))

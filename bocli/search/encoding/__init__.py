@@ -1,1 +1,1 @@
-"""Points as rows (`domain`), and the rows that the constraints allow (`region`)."""
+"""Points as rows (`domain`), rows as a model's inputs (`features`), and where candidates come from (`region`)."""

@@ -1,19 +1,24 @@
 """The space as arrays: a row is a point, and a column is a parameter.
 
 An ordered parameter runs from 0 to 1 along its own scale. An unordered one holds the index of its choice. An absent
-parameter sits at 0.5, or at the index -1.
+parameter is NaN.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from functools import reduce
+from operator import and_
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bocli.core.space import ABSENT, Choice, Parameter, Range, Space, tagged
 from bocli.core.values import Params, Value, is_number
 from bocli.model.arrays import Array, Mask
+
+if TYPE_CHECKING:
+    from bocli.core.condition import Condition
 
 FARTHEST = 10  # In ranges. A measurement farther out than this says nothing about the space.
 ALL_DIGITS = 14
@@ -29,26 +34,29 @@ class Domain:
         self.counts: Array = np.array([p.count for p in self.parameters], dtype=float)
         self.free: Mask = np.array([name not in fixed for name in space]) & (self.counts > 1)
         self.real: Mask = np.isinf(self.counts)
-        self.absent: Array = np.where(self.unordered, -1.0, 0.5)
+        self.middle: Array = np.where(self.unordered, 0.0, 0.5)
+        # A choice that has been removed is still a level, and so its trials tell of the other parameters.
+        self._positions = {p.name: dict(p.positions) for p in self.parameters if isinstance(p, Choice)}
         self._log = np.array([isinstance(p, Range) and p.log for p in self.parameters])
         self._first, self._last, self._step = np.array([_grid(p) for p in self.parameters], dtype=float).T
         self._origin = self._warp(self._first)
         span = self._warp(self._last) - self._origin
         self._span = np.where(self.unordered | (span == 0), 1.0, span)
         held = {name: p.level(0) for name, p in space.items() if p.count == 1} | fixed
-        self._held = np.nan_to_num(self.encode([held])[0], nan=0.5)  # A fixed value may be far outside its range.
+        self._held = self.filled(self.encode([held])[0])  # A fixed value may be far outside its range.
 
     def __len__(self) -> int:
         return len(self.parameters)
 
     def encode(self, points: Sequence[Mapping[str, Value]]) -> Array:
-        """A value that no longer means anything in this space becomes NaN."""
+        """A value that no longer means anything in this space becomes infinite."""
         columns = [self._encode(p, [point.get(p.name, ABSENT) for point in points]) for p in self.parameters]
         return np.stack(columns, axis=1)
 
     def decode(self, row: Array, digits: int = ALL_DIGITS) -> Params:
         """A real number is rounded to about `digits` digits of its range."""
         params: Params = {}
+        row = self.filled(row)
         for parameter, number, place in zip(self.parameters, self.numbers(row), self.decimals(row, digits)):
             if parameter.name in self.fixed:
                 params[parameter.name] = self.fixed[parameter.name]
@@ -67,22 +75,31 @@ class Domain:
         with np.errstate(all="ignore"):
             scales = 10 ** self.decimals(row, options[:, None])
             rows = np.clip(self.from_numbers(np.round(self.numbers(row) * scales) / scales), 0, 1)
-        return np.where(self.real & self.free & np.isfinite(rows) & (row != self.absent), rows, row)
+        return np.where(self.real & self.free & np.isfinite(rows), rows, row)
 
     def decimals(self, rows: Array, digits: int | np.ndarray) -> Array:
         width = np.where(self._log, self.numbers(rows) * np.minimum(self._span, 1), self._span)
         return digits - np.round(np.log10(width))
 
+    def filled(self, rows: Array) -> Array:
+        """With a value for every parameter, in case that it comes to be present."""
+        return np.where(np.isfinite(rows), rows, self.middle)
+
+    def at_levels(self, levels: Array) -> Array:
+        """From the place of each discrete value among its parameter's; 0 for a real number's low."""
+        return self.from_numbers(self._first + levels * self._step)
+
     def snap(self, rows: Array, columns: Mask | None = None) -> Array:
         """The nearest points of the space. Only `columns` are moved onto their steps, if given."""
         rows = np.clip(rows, 0, np.where(self.unordered, self.counts - 1, 1))
+        rows = self.filled(rows)
         stepped = ~self.real if columns is None else ~self.real & columns
         if stepped.any():
             steps = np.clip(np.round((self.numbers(rows) - self._first) / self._step), 0, self.counts - 1)
-            rows = np.where(stepped, self.from_numbers(self._first + steps * self._step), rows)
+            rows = np.where(stepped, self.at_levels(steps), rows)
         if not self.free.all():
             rows = np.where(self.free, rows, self._held)
-        return np.where(self.present(rows), rows, self.absent) if self.is_conditional else rows
+        return np.where(self.present(rows), rows, np.nan) if self.is_conditional else rows
 
     def spread(self, quantiles: Array) -> Array:
         """Points from uniform numbers, such that the ends of a grid are as likely as its middle."""
@@ -96,7 +113,7 @@ class Domain:
     def contains(self, rows: Array) -> Mask:
         """Whether rows are within the bounds and choices, and have the fixed values."""
         inside = (rows > -1e-9) & (rows < np.where(self.unordered, self.counts - 1, 1) + 1e-9)
-        return np.all(np.where(self.free, inside, np.abs(rows - self._held) < 1e-9) | (rows == self.absent), axis=1)
+        return np.all(np.where(self.free, inside, np.abs(rows - self._held) < 1e-9) | np.isnan(rows), axis=1)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         return self.spread(rng.random((count, len(self))))
@@ -118,6 +135,19 @@ class Domain:
                 present[:, self.index[parameter.name]] &= present[:, parent] & matches.any(axis=1)
         return present
 
+    def deciding(self, names: set[str]) -> Mask:
+        """The free columns on which the values of these parameters depend."""
+        names = set(names)
+        for parameter in reversed(self.space.parents_first):
+            if parameter.name in names:
+                names |= parameter.when.keys()
+        return np.array([name in names for name in self.space]) & self.free
+
+    def satisfies(self, rows: Array, rules: Sequence["Condition"]) -> Mask:
+        values = self.columns(rows, {name for rule in rules for name in rule.names})
+        with np.errstate(all="ignore"):
+            return reduce(and_, [rule.excess(values, np) <= 0 for rule in rules], np.ones(len(rows), dtype=bool))
+
     def numbers(self, rows: Array) -> Array:
         """In the parameters' own units; for choices, positions in the list."""
         warped = self._origin + rows * self._span
@@ -128,13 +158,15 @@ class Domain:
 
     def columns(self, rows: Array, names: set[str], like: Array | None = None) -> dict[str, Any]:
         """Values by name, as a condition takes them. Nudged copies of `like` keep the parameters that it has."""
-        numbers = self.numbers(rows)
+        numbers = self.numbers(self.filled(rows))
         present = self.present(rows) if like is None else np.tile(self.present(like), (len(rows) // len(like), 1))
         columns: dict[str, Any] = {}
         for name in names:
             parameter, column = self.space[name], self.index[name]
             if isinstance(parameter, Choice) and not parameter.ordered:
-                columns[name] = np.array([*map(repr, parameter.levels), repr(ABSENT)])[numbers[:, column].astype(int)]
+                columns[name] = np.array([*map(repr, parameter.levels), repr(ABSENT)])[
+                    np.where(present[:, column], numbers[:, column], -1).astype(int)
+                ]
                 continue
             values: Any = self.fixed[name] if name in self.fixed else self._exact(column, numbers[:, column])
             columns[name] = np.where(present[:, column], values, np.nan)
@@ -161,16 +193,18 @@ class Domain:
     def _encode(self, parameter: Parameter, values: Sequence[Any]) -> Array:
         column = self.index[parameter.name]
         if isinstance(parameter, Choice) and not parameter.ordered:
-            # A choice that has been removed is still a level, and so its trials tell of the other parameters.
-            positions = parameter.positions | {tagged(ABSENT): -1}
-            return np.array([positions.setdefault(tagged(value), len(positions)) for value in values], dtype=float)
+            positions = self._positions[parameter.name]
+            return np.array(
+                [math.nan if v is ABSENT else positions.setdefault(tagged(v), len(positions)) for v in values],
+                dtype=float,
+            )
         numbers = np.array([value if is_number(value) else math.nan for value in values], dtype=float)
         with np.errstate(all="ignore"):
             if isinstance(parameter, Choice):
                 numbers = _position(numbers, parameter.levels)
             units = ((np.log(numbers) if self._log[column] else numbers) - self._origin[column]) / self._span[column]
-        units[~(np.abs(units) <= FARTHEST)] = math.nan
-        units[np.array([value is ABSENT for value in values], dtype=bool)] = 0.5
+        units[~(np.abs(units) <= FARTHEST)] = math.inf
+        units[np.array([value is ABSENT for value in values], dtype=bool)] = math.nan
         return units
 
 

@@ -4,6 +4,7 @@ Points are moved, not drawn until they fit, so a region that is a millionth of t
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from bocli.core.values import Params
 from bocli.model.arrays import Array, Mask
 from bocli.search.encoding.domain import ALL_DIGITS, Domain
+from bocli.search.encoding.solutions import Solutions, may_hold, solve
 
 if TYPE_CHECKING:
     from bocli.core.condition import Condition
@@ -29,7 +31,19 @@ class Region:
         self._names = {name for rule in self.rules for name in rule.names}
         named = np.array([name in self._names for name in domain.space]) & domain.free
         self._movable = named & ~domain.unordered
-        self.binds_choices = bool((named & domain.unordered).any())
+        self.binds_levels = bool((domain.deciding(self._names) & ~domain.real).any())
+
+    @cached_property
+    def solutions(self) -> Solutions:
+        return solve(self.domain, self.rules)
+
+    @property
+    def is_provably_empty(self) -> bool:
+        domain = self.domain
+        low, high = domain.snap(np.outer([0, 1], np.ones(len(domain))))[:, None]
+        return not may_hold(domain, self.rules, low, high)[0] or (
+            self.solutions.is_complete and not len(self.solutions.rows)
+        )
 
     def allows(self, params: Params) -> bool:
         return all(rule.holds(params) for rule in self.rules)
@@ -47,7 +61,18 @@ class Region:
         if outside.any() and self._movable.any():
             rows[outside] = self._settle(rows[outside])
             outside = ~self._inside(rows)
+        if self.binds_levels and 2 * outside.sum() > len(rows) and len(self.solutions.rows):
+            rows[outside] = self._onto_solutions(rows[outside])
+            outside = ~self._inside(rows)
         return rows, ~outside
+
+    def _onto_solutions(self, rows: Array) -> Array:
+        """Takes each row to the nearest, and lets its real numbers make up for it."""
+        domain, (columns, solutions, _) = self.domain, self.solutions
+        here, there = domain.filled(rows), domain.filled(solutions)
+        gaps = sum(np.minimum((here[:, c, None] - there[:, c]) ** 2, 1) for c in np.flatnonzero(columns))
+        rows = domain.snap(np.where(columns, there[np.argmin(gaps, axis=1)], rows)) if columns.any() else rows
+        return domain.snap(self._project(rows, self._movable & domain.real))
 
     def decode(self, row: Array, digits: int) -> Params | None:
         """Rounded to about `digits` digits of each range, or to more where only that keeps the constraints."""
@@ -66,7 +91,7 @@ class Region:
 
     def _roundings(self, row: Array, digits: int) -> Iterator[Params]:
         """Ways to round a row, the plainest first."""
-        domain = self.domain
+        domain, row = self.domain, self.domain.filled(row)
         yield domain.decode(row, digits)
         reals = np.flatnonzero(self._movable & domain.real)
         if not len(reals):
@@ -108,7 +133,7 @@ class Region:
 
     def _project(self, rows: Array, loose: Mask, margin: float = MARGIN) -> Array:
         """Gauss-Newton steps of least length on the broken constraints."""
-        columns, rows = np.flatnonzero(loose), rows.copy()
+        columns, rows = np.flatnonzero(loose), self.domain.filled(rows)
         busy = np.arange(len(rows) if len(columns) else 0)
         for _ in range(NEWTON_STEPS):
             busy = busy[~self._inside(rows[busy], exactly=True)]
@@ -152,14 +177,13 @@ class Region:
 
     def _inside(self, rows: Array, exactly: bool = False) -> Mask:
         """`exactly` asks for equalities solved to the last digits, which leaves room for rounding."""
+        if not exactly:
+            return self.domain.satisfies(rows, self.rules)
         values, inside = self.domain.columns(rows, self._names), np.ones(len(rows), dtype=bool)
         with np.errstate(all="ignore"):
             for rule in self.rules:
-                excess = rule.excess(values, np)
-                inside &= excess <= 0
-                if exactly:
-                    gap, is_equality = rule.gap(values, np)
-                    inside &= ~(is_equality & (np.abs(gap) > -SOLVED * excess))
+                excess, (gap, is_equality) = rule.excess(values, np), rule.gap(values, np)
+                inside &= (excess <= 0) & ~(is_equality & (np.abs(gap) > -SOLVED * excess))
         return inside
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from bocli.model.arrays import Array, Score
-from bocli.model.kernel import distances
 from bocli.model.maximise import maximise
 from bocli.search.bayes import policy
 from bocli.search.bayes.local import is_local_turn, local_model
@@ -32,7 +31,7 @@ def propose(problem: Problem) -> Proposal | None:
     rows = maximise(
         score, candidates, problem.moves, known, problem.rng, ridged=bool(problem.config.objective.requirements)
     )
-    is_near = distances(rows[:1], x[surrogate.ranked[:1]], problem.domain.unordered).max() < REFINING
+    is_near = problem.features.distances(rows[:1], x[surrogate.ranked[:1]]).max() < REFINING
     proposal = problem.first_new(rows, "refine" if is_near else "explore", _digits(score, rows[0], problem))
     return proposal._replace(origin=proposal.origin._replace(model="local")) if proposal and is_local else proposal
 
@@ -52,23 +51,17 @@ def _local_search(surrogate: Surrogate) -> tuple[Score, Array]:
     problem, (frame, model) = surrogate.problem, local_model(surrogate)
     worth = Scorer(surrogate, [model], policy.boldness(problem, surrogate.ranked[0]), frame).score("ei")
     candidates = problem.region.admit(frame.sample(problem.rng))
-    return lambda rows: worth(rows) - 100 * frame.trespass(rows) ** 2, candidates
+    return lambda rows: worth(rows) - 100 * frame.trespass(problem.features(rows)) ** 2, candidates
 
 
 def _without_repeats(score: Score, problem: Problem) -> Score:
     """Or the search would climb to a point that is taken, and leave nothing good to fall back on."""
-    weights = np.sqrt(np.arange(len(problem.domain)) + np.pi)
 
-    def marks(rows: Array) -> Array:
-        return (np.round(rows, 12) * weights).sum(axis=1)
+    def keys(rows: Array) -> list[bytes]:
+        return [row.tobytes() for row in np.round(problem.features(rows), 12) + 0.0]
 
-    taken = np.sort(marks(np.vstack([problem.results.x, problem.results.crashed, problem.pending])))
-
-    def new_only(rows: Array) -> Array:
-        own = marks(rows)
-        return np.where(taken[np.searchsorted(taken, own) % len(taken)] == own, -np.inf, score(rows))
-
-    return new_only
+    taken = set(keys(np.vstack([problem.results.x, problem.results.crashed, problem.pending])))
+    return lambda rows: np.where([key in taken for key in keys(rows)], -np.inf, score(rows))
 
 
 def _digits(score: Score, row: Array, problem: Problem) -> int:

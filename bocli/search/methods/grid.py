@@ -13,6 +13,7 @@ from bocli.core.values import Params
 from bocli.search.encoding.domain import Domain
 from bocli.search.problem import DIGITS, Problem, Proposal
 
+MAX_PLAIN = 10_000  # Combinations of constrained levels that are simply tried in turn.
 MAX_SKIPPED = 100_000  # Branches in a row that break a constraint. After that, the region is too thin to walk.
 
 
@@ -31,19 +32,36 @@ def propose(problem: Problem) -> Proposal | None:
 def _allowed(problem: Problem) -> Iterator[Params | None]:
     """Nothing but None, once the walk is given up."""
     space = problem.config.space
-    rules = {name: [rule for rule in problem.region.rules if name in rule.names] for name in space}
+    # Each rule is tried as soon as the last of its names has been decided.
+    order = [parameter.name for parameter in space.parents_first]
+    rules = {
+        name: [rule for rule in problem.region.rules if max(rule.names, key=order.index) == name] for name in space
+    }
 
-    def viable(point: Params, added: str) -> bool:
-        # A comparison with an absent name holds, so what the beginning of a point breaks, the whole does too.
-        return all(rule.holds(point) for rule in rules[added])
+    def viable(point: Params, decided: str) -> bool:
+        return all(rule.holds(point) for rule in rules[decided])
 
-    skipped = 0
-    for params in space.walk({name: _levels(problem, name) for name in space}, viable):
-        skipped = skipped + 1 if params is None else 0
-        if params is not None:
-            yield params
-        elif skipped > MAX_SKIPPED:
-            yield from itertools.repeat(None)
+    levels, skipped = {name: _levels(problem, name) for name in space}, 0
+    for part in _parts(problem):
+        for params in space.walk(levels | part, viable):
+            skipped = skipped + 1 if params is None else 0
+            if params is not None:
+                yield params
+            elif skipped > MAX_SKIPPED:
+                yield from itertools.repeat(None)
+
+
+def _parts(problem: Problem) -> Iterator[dict[str, Levels]]:
+    """The whole grid, or where the constraints have few solutions among many points, the part of it at each one."""
+    domain, region = problem.domain, problem.region
+    constrained = domain.deciding({name for rule in region.rules for name in rule.names}) & ~domain.real
+    if np.log(domain.counts[constrained]).sum() < math.log(MAX_PLAIN) or not region.solutions.is_complete:
+        yield {}
+        return
+    for row in region.solutions.rows:
+        yield {
+            name: [value] for name, value in domain.decode(row).items() if region.solutions.columns[domain.index[name]]
+        }
 
 
 def _levels(problem: Problem, name: str) -> Levels:

@@ -11,7 +11,7 @@ def propose(problem: Problem) -> Proposal | None:
         rows = problem.domain.sample(problem.rng, count)
         moved, inside = region.move(rows)
         # Moved points gather on the region's edge, so those that were inside from the start come first.
-        order = (moved != rows).any(axis=1)[inside].argsort(kind="stable")
+        order = (abs(moved - rows) > 0)[inside].any(axis=1).argsort(kind="stable")
         if proposal := problem.first_new(moved[inside][order], "random"):
             return proposal
     return None

@@ -45,8 +45,10 @@ class Density:
 
     def __init__(self, domain: Domain, points: Array, weights: Array):
         self._domain, count = domain, len(points)
-        self._points = np.vstack([np.where(domain.unordered, points, np.clip(points, 0, 1)), domain.absent])
-        self._shaped = np.vstack([domain.present(points), np.zeros(len(domain), dtype=bool)])
+        self._points = domain.filled(
+            np.vstack([np.where(domain.unordered, points, np.clip(points, 0, 1)), domain.middle])
+        )
+        self._shaped = np.vstack([~np.isnan(points), np.zeros(len(domain), dtype=bool)])
         self._weights = np.append(weights, weights.mean()) / (weights.sum() + weights.mean())
         order = self._points.argsort(axis=0, kind="stable")
         steps = np.diff(np.take_along_axis(self._points, order, axis=0), axis=0)
@@ -71,7 +73,7 @@ class Density:
 
     def log(self, rows: Array) -> Array:
         """Relative to the flat density."""
-        total, present = np.tile(np.log(self._weights), (len(rows), 1)), self._domain.present(rows)
+        total, present = np.tile(np.log(self._weights), (len(rows), 1)), ~np.isnan(rows)
         for column in range(len(self._domain)):
             offsets, width = rows[:, column, None] - self._points[:, column], self._widths[:, column]
             if self._domain.unordered[column]:
@@ -79,5 +81,5 @@ class Density:
                 logs = np.log(stray + (offsets == 0) * (1 - stray) * self._levels[column])
             else:
                 logs = -0.5 * (offsets / width) ** 2 - np.log(math.sqrt(2 * math.pi) * width * self._within[:, column])
-            total += logs * (present[:, column, None] & self._shaped[:, column])
+            total += np.where(present[:, column, None] & self._shaped[:, column], logs, 0)
         return np.logaddexp.reduce(total, axis=1)
