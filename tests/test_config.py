@@ -179,3 +179,104 @@ def test_the_schema_accepts_the_examples_and_rejects_a_typo(bocli):
         jsonschema.validate(yaml.safe_load(text), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"space": {"x": {"lwo": 0}}, "objective": {"minimize": "y"}}, schema)
+
+
+def choices(tmp_path, text):
+    return load(tmp_path, f"space:\n  c:\n    choices: {text}\n{GOAL}").config.space["c"].choices
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[water, 1,2-dichloroethane]",
+        "[water,1,2-dichloroethane]",
+        "[N,N-dimethylacetamide]",
+        "[water, N,N dimethylacetamide]",
+        "[2,2'-bipyridine, none]",
+        "[butane-1,4-diol, 1,2,4-triazole]",
+        "[trans,trans-farnesol, α,β-enone]",
+        "[(R,R)-DIPAMP, BINAP]",
+        "[(32, 16), (64, 8)]",
+        "[0,25, 1,75]",
+        "[1, 2,5, 4]",
+        "[0,5 M, 1 M]",
+        "[0,1,0,2]",
+        "[500, 1,500]",
+        "[1,000]",
+        "[1,250,500, 10]",
+        "[\n      0,25,\n      1,75]",
+    ],
+)
+def test_a_comma_that_may_belong_to_a_choice_is_refused(tmp_path, text):
+    with pytest.raises(BocliError, match=r":[34]: YAML cuts .* at the comma.* in quotes"):
+        choices(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[1,2,4]",
+        "[0,5]",
+        "[10,100,1000]",
+        "[a,b]",
+        "[adam,sgd, lion]",
+        "[0.1,0.2, 0.5]",
+        "[1e-3,1e-4, 1e-5]",
+        "[1,2,4,\n      8,16]",
+        "[4-bit,8-bit]",
+        "[1-5,6-10]",
+        "[a-b,c-d]",
+        "[resnet-18,n-beats]",
+        "[01,02,03]",
+        "[-1,0,1]",
+        "[1-butanol,2-butanol]",
+        "[n-hexane,t-butanol, Pd(OAc)2]",
+        '[water, "1,4-dioxane"]',
+        '["1","4-dioxane"]',
+        "\n    - 1,4-dioxane\n    - water",
+    ],
+)
+def test_an_ordinary_list_needs_no_spaces(tmp_path, text):
+    assert len(choices(tmp_path, text)) == len(yaml.safe_load(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "space: {x: {low: 0, high: 2,500}}\n" + GOAL,
+        "space: {x: {low: 0, high: 1, label: Time, total}}\n" + GOAL,
+        "space: {s: {choices: [1, 4-ol, '1,4-ol'], default: 1,4-ol}}\n" + GOAL,
+        "space: {s: {choices: [1, 4-ol, '1,4-ol']}, x: {low: 0, high: 1, when: {s: [1,4-ol]}}}\n" + GOAL,
+        "space: {x: {low: 0, high: 1}}\nconstraints: [x <= 0,5]\n" + GOAL,
+        "space: {x: {low: 0, high: 1}}\nconstraints: [max(x, 0.2) <= 1]\n" + GOAL,
+        "space: {x: {low: 0, high: 1}}\nobjective: {minimize: y, command: [train, --use, a,b, {x}]}",
+    ],
+)
+def test_a_comma_is_named_wherever_it_cuts_a_value(tmp_path, text):
+    with pytest.raises(BocliError, match="at the comma"):
+        load(tmp_path, text)
+
+
+def test_a_tag_gives_a_value_its_type(tmp_path):
+    text = "!!seq [!!str 2.50, !!str true, !!int '7', !!int 0x10, !!float 2, !!bool no, !!null '']"
+    assert json.dumps(choices(tmp_path, text)) == '["2.50", "true", 7, 16, 2.0, false, null]'
+
+
+@pytest.mark.parametrize(
+    "text", ["[!env HOME]", "[! a]", "!!set {a, b}", "[!!int 1.5]", "[!!int 010]", "[!!float .inf]", "!!str [a]"]
+)
+def test_a_tag_that_is_unknown_or_does_not_fit_is_refused(tmp_path, text):
+    with pytest.raises(BocliError, match=r":3: .* tag"):
+        choices(tmp_path, text)
+
+
+def test_in_a_merge_own_keys_win_and_then_the_earlier_source(tmp_path):
+    space = (
+        "space:\n  a: &a {low: 1, high: 2, label: 1.10}\n  b: &b {<<: *a, high: 8, log: true}\n"
+        "  c: {low: 0.5, <<: [*a, *b]}\n"
+    )
+    c = load(tmp_path, space + GOAL).config.space["c"]
+    assert (c.low, c.high, c.log, c.label) == (0.5, 2, True, "1.10")
+    for merge, words in (("{<<: 3}", "merges keys"), ("{<<: *a, <<: *b}", "repeated"), ("&d {<<: *d}", "nested")):
+        with pytest.raises(BocliError, match=words):
+            load(tmp_path, f"{space}  d: {merge}\n{GOAL}")

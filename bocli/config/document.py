@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from bocli.config import commas, tags
 from bocli.core.errors import BocliError
 from bocli.core.values import to_value
 
@@ -15,6 +16,7 @@ MAX_DEPTH = 20
 TEXT_KEYS = {"command", "pattern", "result_file", "history", "label", "labels", "unit", "flag", "version"}
 
 Location = tuple[str | int, ...]
+Entries = dict[str, tuple[yaml.Node, yaml.Node]]  # A mapping's keys and values, by name.
 
 
 @dataclass
@@ -44,59 +46,94 @@ def read_document(path: Path) -> Document:
         raise BocliError(f"{path} does not exist. Write one with `bocli init`, or name another with -c.") from None
     if len(content) > MAX_BYTES:
         raise BocliError(f"{path} is larger than {MAX_BYTES:,} bytes. Check that it is the config.")
-    too_deep = BocliError(f"{path} is nested more than {MAX_DEPTH} deep. A config needs five levels at most.")
-    document = Document(None, path)
-    count = 0
-
-    def convert(node: yaml.Node, location: Location) -> Any:
-        nonlocal count
-        count += 1
-        if count > MAX_VALUES:
-            raise BocliError(f"{path} expands to more than {MAX_VALUES:,} values. Use fewer aliases or choices.")
-        if len(location) > MAX_DEPTH:
-            raise too_deep
-        document.lines.setdefault(location, node.start_mark.line + 1)
-        is_text = _is_text(location)
-        if isinstance(node, yaml.ScalarNode):
-            return _scalar(node, is_text)
-        if isinstance(node, yaml.SequenceNode):
-            return [convert(item, (*location, index)) for index, item in enumerate(node.value)]
-        if is_text and len(node.value) == 1 and node.value[0][1].value == "":
-            return f"{{{node.value[0][0].value}}}"  # YAML takes the placeholder in `[python, {x}]` for a mapping.
-        mapping: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
-        for key, value in node.value:
-            name, line = key.value if isinstance(key, yaml.ScalarNode) else "?", key.start_mark.line + 1
-            if name in mapping:
-                first = document.lines[(*location, name)]
-                document.faults.append((line, f"'{name}' is repeated from line {first}. Keep one of the two."))
-                continue
-            document.lines[(*location, name)] = line
-            converted = convert(value, (*location, name))
-            if name == "<<" and isinstance(converted, dict):
-                merged |= converted
-            else:
-                mapping[name] = converted
-        return merged | mapping
-
     try:
-        root = yaml.compose(content, Loader=yaml.BaseLoader)
+        root = yaml.compose(content, Loader=tags.Loader)
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep(path) from None
+    except tags.BadTag as error:
+        raise BocliError(f"{path}:{error}") from None
     except yaml.MarkedYAMLError as error:
         raise BocliError(_syntax_message(path, error)) from None
     except (yaml.YAMLError, ValueError, OverflowError):
         raise BocliError(f"{path} is not UTF-8 text, or holds a control character. Save it as UTF-8.") from None
-    document.data = convert(root, ()) if root else {}
+    document = Document(None, path)
+    document.data = _Converter(document).convert(root, ()) if root else {}
     return document
 
 
-def _scalar(node: yaml.ScalarNode, is_text: bool) -> Any:
-    if node.style:  # In quotes, or a block.
-        return node.value
-    if node.value in ("", "~"):
-        return None
-    return node.value if is_text else to_value(node.value)
+class _Converter:
+    """Turns nodes into data, and notes their lines and faults in the document."""
+
+    def __init__(self, document: Document):
+        self._document, self._count = document, 0
+
+    def convert(self, node: yaml.Node, location: Location) -> Any:
+        self._keep_limits(len(location))
+        self._document.lines.setdefault(location, node.start_mark.line + 1)
+        is_text = _is_text(location)
+        if isinstance(node, yaml.ScalarNode):
+            return self._scalar(node, is_text)
+        if isinstance(node, yaml.SequenceNode):
+            for item, fault in commas.cut_items(node.value, is_command=is_text) if node.flow_style else ():
+                self._fault(item, fault)
+            return [self.convert(item, (*location, index)) for index, item in enumerate(node.value)]
+        if is_text and len(node.value) == 1 and node.value[0][1].value == "":
+            return f"{{{node.value[0][0].value}}}"  # YAML takes the placeholder in `[python, {x}]` for a mapping.
+        mapping = {}
+        for name, (key, value) in self._entries(node, len(location)).items():
+            self._document.lines[(*location, name)] = key.start_mark.line + 1
+            mapping[name] = self.convert(value, (*location, name))
+        return mapping
+
+    def _entries(self, mapping: yaml.Node, depth: int) -> Entries:
+        """With those that `<<` merges in. The mapping's own keys win, and then the earlier of its sources."""
+        own: Entries = {}
+        before = mapping
+        for key, value in mapping.value:
+            name = key.value if isinstance(key, yaml.ScalarNode) else "?"
+            if fault := commas.cut_value(before, key, value):
+                self._fault(key, fault)
+            elif name in own:
+                fix = "Write `<<: [*first, *second]`." if name == "<<" else "Keep one of the two."
+                self._fault(key, f"'{name}' is repeated from line {own[name][0].start_mark.line + 1}. {fix}")
+            else:
+                own[name] = key, value
+            before = value
+        merged: Entries = {}
+        if "<<" in own:
+            key, value = own.pop("<<")
+            for source in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                if isinstance(source, yaml.MappingNode):
+                    self._keep_limits(depth + 1, values=1 + len(source.value))
+                    for name, entry in self._entries(source, depth + 1).items():
+                        merged.setdefault(name, entry)
+                else:
+                    self._fault(key, "`<<` merges keys with values. Write `<<: *name` or `<<: [*first, *second]`.")
+        return merged | own
+
+    def _scalar(self, node: yaml.ScalarNode, is_text: bool) -> Any:
+        if node.tag:
+            return tags.value(node)
+        if node.style:  # In quotes, or a block.
+            return node.value
+        if node.value in ("", "~"):
+            return None
+        return node.value if is_text else to_value(node.value)
+
+    def _fault(self, node: yaml.Node, message: str) -> None:
+        self._document.faults.append((node.start_mark.line + 1, message))
+
+    def _keep_limits(self, depth: int, values: int = 1) -> None:
+        path = self._document.path
+        self._count += values
+        if self._count > MAX_VALUES:
+            raise BocliError(f"{path} expands to more than {MAX_VALUES:,} values. Use fewer aliases or choices.")
+        if depth > MAX_DEPTH:
+            raise _too_deep(path)
+
+
+def _too_deep(path: Path | None) -> BocliError:
+    return BocliError(f"{path} is nested more than {MAX_DEPTH} deep. A config needs five levels at most.")
 
 
 def _is_text(location: Location) -> bool:

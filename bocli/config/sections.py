@@ -68,8 +68,6 @@ def read_section(model: type[S], data: Any, location: Location, document: Docume
 
 
 def unknown_key(name: str, known: list[str]) -> str:
-    if name.isdecimal():
-        return "unknown key. If it is the end of a number, write that with a decimal point and no comma."
     if "\N{NO-BREAK SPACE}" in name:
         return "this key holds a no-break space, as text copied from a web page does. Type a plain space."
     if ":" in name:
