@@ -77,3 +77,17 @@ def test_effects_share_one_scale_and_tables_round_metrics(bocli):
     first, second = (f["layout"]["yaxis"]["range"] for f in page.figures if "fill" in f["data"][0])
     assert first == second
     assert "| 0.333333 |" in bocli("report").stdout
+
+
+def test_the_markdown_report_fits_a_step_summary_and_says_what_it_cut(bocli):
+    bocli.configure(space={f"c{i}": {"choices": ["&é" * 200]} for i in range(100)})
+    study = Study.load(bocli.folder / "bocli.yaml")
+    point = dict.fromkeys(study.config.space, "&é" * 200)
+    study.register(None, 0.125, params=point)
+    with study.transaction():
+        for _ in range(30):
+            study.probe(point)
+    report = bocli("report").stdout
+    assert 2**19 < len(report.encode()) <= 2**20
+    assert "…" in report and "| 0.125 |" in report and "more lines" in report.splitlines()[-1]
+    assert all(line.endswith("|") for line in report.splitlines() if line.startswith("|"))
