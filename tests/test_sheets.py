@@ -1,7 +1,15 @@
 import csv
 import io
+import itertools
 
 import pytest
+from conftest import box, soup, study_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bocli.report.formats import render
+from bocli.sheet.importing import import_sheet
+from bocli.sheet.reading import read_sheet
 
 SPACE = {
     "temp": {"low": 20, "high": 2000, "unit": "°C", "label": "Bath temperature"},
@@ -20,6 +28,8 @@ EXPECTED = [
     {"id": 3, "state": "failed", "params": {"temp": 30, "solvent": "DMF"}, "metrics": {}},
 ]
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+TEXT = soup(*"\r\n\t\0 ,;|\"'=-@1é\x85\ufeff\udce9", "failed", "id") | st.text()
 
 
 @pytest.fixture
@@ -166,3 +176,48 @@ def test_a_choice_that_a_spreadsheet_took_for_a_number_is_not_a_change(bocli):
     bocli("probe", "python=3.10")
     bring(bocli, "id,python,y\n1,3.1,1\n")
     assert bocli.json("best")[0]["params"] == {"python": "3.10"}
+
+
+@given(
+    notes=st.lists(TEXT, min_size=1, max_size=3),
+    choices=st.lists(
+        TEXT.map(lambda text: text.replace("\0", "").replace("\udce9", "")), min_size=1, max_size=3, unique=True
+    ),
+)
+def test_any_text_in_our_own_sheet_comes_back(notes, choices):
+    study = study_of({"c": {"choices": choices}})
+    for note, choice in itertools.product(notes, choices):
+        study.register(None, 1.5, params={"c": choice}, note=note)
+        study.probe({"c": choice}, note=note)
+    before = study.trials
+    content = render(before, study.config, "csv").encode(errors="backslashreplace")
+    import_sheet(study, read_sheet(content, "s.csv", study.config))
+    assert study.trials == before
+
+
+def test_a_carriage_return_and_a_dropped_column_come_back(bocli):
+    bocli.configure(space=box(2))
+    bocli("register", "x0=0", "x1=1", "y=2", "--note", "50%\r100%")
+    bocli.configure(space={"x0": {"low": 0, "high": 1}})
+    assert "1 row skipped" in bocli.shell("bocli trials --format csv | bocli register --csv - 2>&1")
+    assert bocli.json("trials")[0]["note"] == "50%\r100%"
+
+
+def test_a_failed_cell_costs_only_its_own_metric(bocli):
+    bocli.configure(objective={"minimize": "y", "require": ["ms <= 9"], "record": ["kb"]})
+    sheet = "x,y,ms,kb\n0.1,1,failed,7\n0.2,FAILED,5,7\n0.3,3,5,failed\n0.4,failed,n/a,\n"
+    bring(bocli, sheet)
+    trials = bocli.json("trials")
+    assert [(trial["state"], trial["metrics"]) for trial in trials] == [
+        ("done", {"y": 1, "kb": 7}),
+        ("failed", {"ms": 5, "kb": 7}),
+        ("done", {"y": 3, "ms": 5}),
+        ("failed", {}),
+    ]
+    assert bocli.json("best")[0]["id"] == 3
+    before, exported = bocli.history.read_bytes(), bocli("trials", "--format", "csv").stdout
+    bring(bocli, sheet), bring(bocli, exported)
+    assert bocli.history.read_bytes() == before
+    bocli.history.unlink()
+    bring(bocli, exported.replace("id,", "was,"))
+    assert bocli.json("trials") == trials

@@ -1,205 +1,201 @@
 """Records a sheet's rows: all of them or none, and none twice."""
 
-import hashlib
-import math
-import re
-import shlex
+import os
 from collections import Counter
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 from bocli.config import entry
 from bocli.core.errors import BocliError, counted, listing
 from bocli.core.trial import CRASHED, FINISHED, Origin, Trial
-from bocli.core.values import Metrics, Params, Value, to_number, to_text
+from bocli.core.values import Metrics, Params, to_number, to_text
+from bocli.sheet import ids
+from bocli.sheet.marks import Mark, Marker, Point, digest
 from bocli.sheet.reading import Sheet
+from bocli.sheet.rows import NEW, Row, correction
+from bocli.sheet.versions import Comparison
+from bocli.sheet.writing import read_back
 from bocli.store.ledger import Ledger
 from bocli.study import Study
 
 MAX_FAULTS = 20
 RECORDED, KNOWN, EMPTY = "recorded", "skipped as already recorded", "left without a result"
-
-
-class _Row(NamedTuple):
-    id: str | None
-    params: dict[str, str]
-    result: dict[str, str]
-    note: str | None
-    state: str  # Only a sheet from `bocli trials` has one.
-    failed: bool
+COMPLETED = "given more metrics"
+OWN_IDS = "If the ids are your own numbering, remove or rename their column."
 
 
 def import_sheet(study: Study, sheet: Sheet) -> Counter[str]:
     """How many rows met each fate."""
-    fates: Counter[str] = Counter()
-    faults = list(sheet.faults)
     with study.transaction() as ledger:
-        importer = _Importer(study, ledger)
-        for line, cells in sheet.rows:
-            try:
-                fates[importer.take(line, cells)] += 1
-            except entry.BadEntry as error:
-                faults.append((line, error.for_sheet))
-            except BocliError as error:
-                faults.append((line, str(error)))
-            if len(faults) > MAX_FAULTS:
-                break
-        if faults:
-            raise _refusal(sheet.name, faults)
+        importer = _Importer(study, ledger, sheet)
+        importer.run()
     if sheet.ignored:
         study.remark(f"Ignored columns: {listing(sheet.ignored)}.")
-    if changes := importer.changes:
-        study.remark(f"Took the values really used from {counted(len(changes), 'row')}. In the first, {changes[0]}.")
-    if strays := importer.strays:
-        study.remark(f"Accepted {counted(len(strays), 'row')} outside the space. In the first, {strays[0]}.")
-    return fates
-
-
-def _refusal(name: str, faults: list[tuple[int, str]]) -> BocliError:
-    lines = [f"{name}:{line}: {fault}" for line, fault in sorted(faults)[:MAX_FAULTS]]
-    if len(faults) > MAX_FAULTS:
-        lines.append("There are more.")
-    return BocliError("\n".join([*lines, "Nothing was recorded."]))
+    for what, cases in importer.remarks.items():
+        study.remark(f"{what.format(counted(len(cases), 'row'))}. In the first, {cases[0]}.")
+    return importer.fates
 
 
 class _Importer:
-    def __init__(self, study: Study, ledger: Ledger):
-        self._record, self._ledger, self._config = study.record, ledger, study.config
-        self.changes: list[str] = []
-        self.strays: list[str] = []
+    def __init__(self, study: Study, ledger: Ledger, sheet: Sheet):
+        self._record, self._ledger, self._config, self._sheet = study.record, ledger, study.config, sheet
+        self.fates: Counter[str] = Counter()
+        self.remarks: dict[str, list[str]] = {}  # Each kind, and its cases.
+        self._faults = list(sheet.faults)
+        self._marker = Marker(self._config)
+        self._points: list[Point] = []
+        self._claims: list[ids.Claim] = []
+        self._named: set[int] = set()
         self._finished_at: dict[int, int] = {}  # The line that gave each id its result.
-        self._marked = sorted([*self._config.space, *self._config.objective.goals])
-        # Under the mark it came with, which outlasts an amendment, and its present one, which outlasts a new column.
-        self._brought = Counter(
-            mark
-            for trial in ledger.trials.values()
-            if trial.origin.sheet
-            for mark in {trial.origin.sheet, self._mark(trial.params, trial.metrics)}
-        )
 
-    def take(self, line: int, cells: Mapping[str, str]) -> str:
-        """Records a row, and gives its fate."""
-        row = self._split(cells)
-        if row.id is None:
-            return self._take_own_point(row)
-        trial = self._trial(row.id)
-        changed = {name: cell for name, cell in row.params.items() if not self._is_unchanged(trial, name, cell)}
-        params = entry.read_point(self._config, changed, trial.params)
-        if trial.state in (*FINISHED, "discarded"):
-            self._compare(trial, params, row)
-            self._amend(trial, params, row)
-            return KNOWN
-        self._notice_changes(trial, params)
-        if not row.result and not row.failed:
-            self._amend(trial, params, row)
-            return EMPTY
-        self._finish(trial._replace(params=params, metrics=self._metrics(row)), row)
-        self._finished_at[trial.id] = line
-        return RECORDED
+    def run(self) -> None:
+        for line, cells in self._sheet.rows:
+            row = Row.of(self._config, line, cells)
+            try:
+                if row.id is None or row.id.lower() == NEW:
+                    self._read_own_point(row)
+                else:
+                    self.fates[self._take(row, self._trial(row.id))] += 1
+            except entry.BadEntry as error:
+                self._faults.append((line, error.for_sheet))
+            except BocliError as error:
+                self._faults.append((line, str(error)))
+            if len(self._faults) > MAX_FAULTS:
+                break
+        strangers = list(ids.false_claims(self._config.space, self._claims))
+        self._refuse(self._faults + strangers, *([OWN_IDS, ids.FIX] if strangers else []))
+        if self._points:
+            self._take_own_points()
 
-    def _split(self, cells: Mapping[str, str]) -> _Row:
-        params = {name: cells[name] for name in self._config.space if name in cells}
-        result = {name: cells[name] for name in self._config.objective.metrics if name in cells}
-        state = cells.get("state", "").lower()
-        failed = "failed" in map(str.lower, result.values()) if result else state in CRASHED
-        return _Row(cells.get("id"), params, result, cells.get("note"), state, failed)
+    def _refuse(self, faults: list[tuple[int, str]], *fixes: str) -> None:
+        if faults:
+            lines = [f"{self._sheet.name}:{line}: {fault}" for line, fault in sorted(faults)[:MAX_FAULTS]]
+            more = ["There are more."] if len(faults) > MAX_FAULTS else []
+            raise BocliError("\n".join([*lines, *more, *fixes, "Nothing was recorded."]))
 
-    def _is_unchanged(self, trial: Trial, name: str, cell: str) -> bool:
-        value = trial.params.get(name, "")
-        if _shows(cell, value):
-            return True
-        # A spreadsheet takes the choices "3.10" and "010" for numbers, and saves them as 3.1 and 10.
-        if isinstance(value, str) and not self._config.space[name].allows(cell):
-            with suppress(ValueError):
-                return to_number(cell) == to_number(value)
-        return False
-
-    def _take_own_point(self, row: _Row) -> str:
-        if row.state in ("discarded", "pruned") or not (row.result or row.failed):
-            return EMPTY
-        if not row.params:
-            raise BocliError("This row has a result, but no id and no parameters. Add them, or remove the row.")
-        params, metrics = entry.read_point(self._config, row.params), self._metrics(row)
-        mark = self._mark(params, metrics)
-        if self._brought.get(mark):
-            self._brought[mark] -= 1
-            return KNOWN
-        self._notice_strays(params)
-        self._finish(Trial(self._ledger.next_id, "", params, metrics, origin=Origin(sheet=mark)), row)
-        return RECORDED
-
-    def _metrics(self, row: _Row) -> Metrics:
-        return {} if row.failed else entry.read_metrics(self._config, row.result)
-
-    def _finish(self, trial: Trial, row: _Row) -> None:
-        self._record(trial._replace(state="failed" if row.failed else "done", note=row.note or trial.note))
-
-    def _amend(self, trial: Trial, params: Params, row: _Row) -> None:
-        note = row.note if row.note and row.note != trial.note.strip() else trial.note
-        if (params, note) != (trial.params, trial.note):
-            self._record(trial._replace(params=params, note=note))
-
-    def _notice_changes(self, trial: Trial, params: Params) -> None:
-        """A change may also be a cell that the spreadsheet rounded, or an id that was sorted away from its row."""
-        for name, value in params.items():
-            if value != trial.params.get(name):
-                before = f", not {to_text(trial.params[name])}" if name in trial.params else ""
-                self.changes.append(f"trial {trial.id} has {name}={to_text(value)}{before}")
-                self._notice_strays(params)
-                return
-
-    def _notice_strays(self, params: Params) -> None:
-        if stray := next(entry.strays(self._config, params), None):
-            self.strays.append(stray)
+    # Rows with an id
 
     def _trial(self, cell: str) -> Trial:
         with suppress(ValueError, KeyError):
             return self._ledger.trials[to_number(cell)]  # type: ignore[index]
         raise BocliError(
-            f"There is no trial {cell[:60]}. Correct the id, or leave it empty to add a point of your own."
+            f"There is no trial {cell[:60]}. Correct the id, or leave it empty to add a point of your own. {OWN_IDS}"
         )
 
-    def _compare(self, trial: Trial, params: Params, row: _Row) -> None:
+    def _take(self, row: Row, trial: Trial) -> str:
+        """Records a row, and gives its fate."""
+        self._named.add(trial.id)
+        params = row.point(self._config, trial)
+        note = row.note if row.note and row.note != read_back(trial.note) else trial.note
+        if trial.state in (*FINISHED, "discarded"):
+            self._compare(row, trial, params)
+            fate = KNOWN
+        else:
+            self._claims.append(ids.Claim(row, trial, params))
+            self._notice_changes(trial, params)
+            fate = RECORDED if row.has_ended else EMPTY
+        if fate == RECORDED:
+            state, metrics = row.outcome(self._config)
+            self._record(trial._replace(state=state, params=params, metrics=metrics, note=note))
+            self._finished_at[trial.id] = row.line
+        elif (params, note) != (trial.params, trial.note):
+            self._record(trial._replace(params=params, note=note))
+        return fate
+
+    def _compare(self, row: Row, trial: Trial, params: Params) -> None:
         """Refuses a row that disagrees with a finished trial."""
-        fixes = [f"{name}={to_text(value)}" for name, value in params.items() if value != trial.params.get(name)]
-        if not row.failed:
-            entry.read_metrics(self._config, row.result, whole=False)
-            fixes += [f"{n}={cell}" for n, cell in row.result.items() if not _shows(cell, trial.metrics.get(n, ""))]
-        elif trial.state not in (*CRASHED, "discarded"):
-            fixes.append("--failed")
-        if not fixes:
+        entry.read_metrics(self._config, row.result, whole=False)
+        is_failed_anew = row.state in CRASHED and not row.result and trial.state not in (*CRASHED, "discarded")
+        if not row.changes(trial, params) and not is_failed_anew:
             return
         if trial.id in self._finished_at:
             raise BocliError(
                 f"Line {self._finished_at[trial.id]} has the id {trial.id} too. "
                 "Correct one of them, or leave this id empty to add a replicate."
             )
+        command = correction(self._config, trial, row, params)
         raise BocliError(
-            f"Trial {trial.id} is already {trial.state}, and this row disagrees with it. "
-            f"If the row is right, run `bocli amend {trial.id} {shlex.join(fixes)}`."
+            f"Trial {trial.id} is already {trial.state}, and this row disagrees with it. If it is a correction, run "
+            f"`{command}`{' and empty the id' if command.startswith('bocli discard') else ''}. "
+            "If it is another experiment, leave the id empty."
         )
 
-    def _mark(self, params: Params, metrics: Metrics) -> str:
-        """Numbers count to 10 digits, which a spreadsheet keeps when it saves a file again."""
-        values = map((metrics | params).get, self._marked)
-        texts = [f"{value:.10g}" if type(value) in (int, float) else repr(value) for value in values]
-        return hashlib.blake2b(",".join(texts).encode(), digest_size=8).hexdigest()
+    def _notice_changes(self, trial: Trial, params: Params) -> None:
+        for name, value in params.items():
+            if value != trial.params.get(name):
+                before = f", not {to_text(trial.params[name])}" if name in trial.params else ""
+                self._notice(
+                    "Took the values really used from {}", f"trial {trial.id} has {name}={to_text(value)}{before}"
+                )
+                self._notice_strays(params)
+                return
 
+    # Rows without one
 
-def _shows(cell: str, value: Value) -> bool:
-    """Whether a cell is this value as a spreadsheet writes it, such as 1.23E-05 for 0.00001234."""
-    if cell == to_text(value).strip():
-        return True
-    if not isinstance(value, int | float) or isinstance(value, bool):
-        return False
-    try:
-        number = to_number(cell)
-    except ValueError:
-        return False
-    if scientific := re.fullmatch(r"-?\d\.(\d\d+)E[-+]\d\d+", cell):
-        return number == float(f"{value:.{len(scientific[1])}e}")
-    # A narrow column cuts a long fraction short.
-    if long := re.fullmatch(r"-?\d+\.(\d{8,})", cell):
-        return math.isclose(number, value, rel_tol=1e-14, abs_tol=0.51 * 10.0 ** -len(long[1]))
-    return math.isclose(number, value, rel_tol=1e-10)
+    def _read_own_point(self, row: Row) -> None:
+        if row.state in ("discarded", "pruned") or not row.has_ended:
+            self.fates[EMPTY] += 1
+            return
+        if not row.params:
+            raise BocliError("This row has a result, but no id and no parameters. Add them, or remove the row.")
+        params = entry.read_point(self._config, row.params)
+        state, metrics = row.outcome(self._config)
+        self._points.append(Point(row, params, state, metrics, self._marker(params, metrics)))
+
+    def _take_own_points(self) -> None:
+        earlier = [t for t in self._ledger.trials.values() if t.origin.sheet and t.id not in self._named]
+        known = self._marker.recognise(self._points, earlier)
+        name = self._sheet.name
+        file = "" if name == "-" or name.startswith("/dev/") else digest(os.path.normpath(name), 4)
+        family = self._family(earlier, known, file) if len(known) < len(self._points) else ""
+        key = self._config.space.key
+        measured = {key(trial.params): trial.id for trial in earlier if trial.state == "done"}
+        for row, params, state, metrics, mark in self._points:
+            if trial := known.get(row.line):
+                self.fates[self._complete(trial, state, metrics)] += 1
+                continue
+            self._notice_strays(params)
+            if measured and (twin := measured.get(key(params))):
+                self._notice(
+                    "Added {} to points of an earlier import", f"line {row.line} is a replicate of trial {twin}"
+                )
+            origin = Origin(sheet=str(Mark(*mark, family, file)))
+            self._record(Trial(self._ledger.next_id, state, params, metrics, row.note or "", origin))
+            self.fates[RECORDED] += 1
+
+    def _family(self, earlier: list[Trial], known: dict[int, Trial], file: str) -> str:
+        """That of the sheet's earlier version, or a new one. Refuses the rows that may be corrections."""
+
+        def is_same_file(mark: Mark) -> bool:
+            return not file or mark.file in ("", file) or self.fates[KNOWN] > 0
+
+        versions = list(Comparison(self._config, self._points, known).versions(earlier, is_same_file))
+        doubts = {point.row.line: (point, trial) for version in versions for point, trial in version.corrections}
+        self._refuse(
+            [(line, self._question(*doubts[line])) for line in sorted(doubts)[: MAX_FAULTS + 1]],
+            f"For a row that is another experiment, write `{NEW}` in a column `id`, or keep the earlier row beside it.",
+            "Then import the sheet again.",
+        )
+        return versions[0].family if versions else digest(f"{self._ledger.next_id}{self._points[0].mark}", 4)
+
+    def _question(self, point: Point, trial: Trial) -> str:
+        params = point.row.point(self._config, trial)
+        values, names = trial.params | trial.metrics, point.row.changes(trial, params)
+        before = " ".join(f"{name}={to_text(values[name])}" for name in names if name in values) or "no such result"
+        return (
+            f"Does this row correct trial {trial.id}, which an earlier import brought with {before}? "
+            f"If so, run `{correction(self._config, trial, point.row, params)}`."
+        )
+
+    def _complete(self, trial: Trial, state: str, metrics: Metrics) -> str:
+        """A known row may have gained a metric."""
+        if trial.state != state or metrics.keys() <= trial.metrics.keys():
+            return KNOWN
+        self._record(trial._replace(metrics=metrics | trial.metrics))
+        return COMPLETED
+
+    def _notice_strays(self, params: Params) -> None:
+        if stray := next(entry.strays(self._config, params), None):
+            self._notice("Accepted {} outside the space", stray)
+
+    def _notice(self, what: str, case: str) -> None:
+        self.remarks.setdefault(what, []).append(case)

@@ -12,7 +12,7 @@ from bocli.core.errors import BocliError, listing, near_miss
 from bocli.core.space import Choice
 from bocli.core.values import NUMBER
 from bocli.sheet import numbers
-from bocli.sheet.writing import FORMULA
+from bocli.sheet.writing import unguarded
 
 MAX_BYTES = 200_000_000
 MAX_TITLE_ROWS = 100
@@ -38,7 +38,7 @@ def read_sheet(content: bytes, name: str, config: Config) -> Sheet:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise not_text from None
-    if "\0" in text:
+    if "\0" in text.partition("\n")[0]:  # Further down, it may be in a note.
         raise not_text
     lines, titles = io.StringIO(text, newline="").readlines(), _titles(config)
     if not (found := _find_header(lines, titles)):
@@ -61,7 +61,7 @@ def read_sheet(content: bytes, name: str, config: Config) -> Sheet:
         elif row := {column: cell for column, cell in zip(columns, cells) if column and cell}:
             sheet.rows.append((line, row))
     if "'" in text:
-        _unguard_formulas(sheet)
+        sheet.rows = [(line, {column: unguarded(cell) for column, cell in row.items()}) for line, row in sheet.rows]
     texts = {name for name, p in config.space.items() if isinstance(p, Choice) and not p.ordered} | {"note", "state"}
     _plain_numbers(sheet, [column for column in columns if column and column not in texts], separator)
     return sheet
@@ -114,14 +114,6 @@ def _ignored(header: list[str], columns: list[str | None], records: list[Record]
     return ignored
 
 
-def _unguard_formulas(sheet: Sheet) -> None:
-    """Takes off the apostrophe that `writing` adds."""
-    for _, row in sheet.rows:
-        for column, cell in row.items():
-            if cell.startswith("'") and FORMULA.match(cell):
-                row[column] = cell[1:]
-
-
 def _folded(title: str) -> str:
     return re.sub(r"[\s_]+", "_", title.casefold())
 
@@ -141,17 +133,19 @@ def _titles(config: Config) -> dict[str, str]:
 
 
 def _column(cell: str, titles: dict[str, str]) -> str | None:
-    return titles.get(cell) or titles.get(_folded(cell))
+    return titles.get(unguarded(cell)) or titles.get(_folded(cell))
 
 
 def _columns(header: list[str], titles: dict[str, str], config: Config, where: str) -> list[str | None]:
     columns = [_column(cell, titles) for cell in header]
+    is_ours = header[:2] == ["id", "state"]  # An export keeps the columns that the config has dropped.
     for index, (cell, column) in enumerate(zip(header, columns)):
         if column and column in columns[:index]:
             raise BocliError(f"{where}: there are two columns for {column}. Remove or rename one.")
         # A unit that the config does not state may be another one than was meant.
         meant = near_miss(re.sub(r"\s*[(\[].*", "", cell), titles) if cell and not column else None
-        if meant and titles[meant] != "state":  # Or a column `date` or `status` would be refused.
+        # Not `state`, or a column `date` or `status` would be refused.
+        if meant and titles[meant] != "state" and not (is_ours and titles[meant] in columns):
             raise BocliError(
                 f"{where}: the column '{cell}' is nearly '{titles[meant]}'. Rename it to that, give "
                 "it as a label in the config, or rename it to something else to have it ignored."

@@ -1,0 +1,88 @@
+"""Finds the trials that rows without ids became in an earlier import."""
+
+import hashlib
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import NamedTuple
+
+from bocli.config import Config
+from bocli.core.trial import Trial
+from bocli.core.values import Metrics, Params, Value
+from bocli.sheet.rows import Row
+
+
+class Mark(NamedTuple):
+    """What `Origin.sheet` holds: digests of the row as it came. Version 0.1 wrote only the first."""
+
+    core: str  # Its parameters and objectives.
+    rest: str = ""  # Its other metrics.
+    family: str = ""  # The same for all versions of one sheet.
+    file: str = ""  # Empty for a pipe.
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Mark":
+        return cls(*trial.origin.sheet.split(":")[: len(cls._fields)])
+
+    def __str__(self) -> str:
+        return ":".join(self)
+
+
+class Point(NamedTuple):
+    """A row without an id, as it was read."""
+
+    row: Row
+    params: Params
+    state: str
+    metrics: Metrics
+    mark: tuple[str, str]  # Its core and its rest.
+
+
+class Marker:
+    def __init__(self, config: Config):
+        self._core = sorted([*config.space, *config.objective.goals])
+        self._rest = sorted({*config.objective.metrics} - {*config.objective.goals})
+
+    def __call__(self, params: Params, metrics: Metrics) -> tuple[str, str]:
+        rest = self._rest and [f"{name}={_text(metrics[name])}" for name in self._rest if name in metrics]
+        core = map(_text, map((metrics | params).get, self._core))
+        return digest(",".join(core)), digest(",".join(rest)) if rest else ""
+
+    def recognise(self, points: list[Point], trials: Iterable[Trial]) -> dict[int, Trial]:
+        """By line. No trial stands for two rows, and the closest matches are made first."""
+        known: dict[int, Trial] = {}
+        left = {trial.id: trial for trial in trials}
+
+        def match(mark_of: Callable[[Trial], tuple[str, ...]], length: int) -> None:
+            unknown = [point for point in points if point.row.line not in known]
+            waiting: defaultdict[Hashable, deque[Trial]] = defaultdict(deque)
+            for trial in left.values() if unknown else ():
+                waiting[mark_of(trial)[:length]].append(trial)
+            for point in unknown:
+                queue = waiting.get(point.mark[:length])
+                if queue and (length == 2 or self._rest_agrees(point, queue[0].metrics)):
+                    known[point.row.line] = left.pop(queue.popleft().id)
+
+        for length in (2, 1):  # The core alone outlasts a metric's column that is added or removed.
+            match(Mark.of, length)  # The mark that it came with outlasts an amendment,
+            match(lambda trial: self(trial.params, trial.metrics), length)  # and its present one a new parameter.
+        return known
+
+    def _rest_agrees(self, point: Point, metrics: Mapping[str, float]) -> bool:
+        return not any(
+            name in point.row.failed or (name in point.metrics and _text(point.metrics[name]) != _text(metrics[name]))
+            for name in self._rest
+            if name in metrics
+        )
+
+
+def digest(text: str, size: int = 8) -> str:
+    return hashlib.blake2b(text.encode(errors="backslashreplace"), digest_size=size).hexdigest()
+
+
+def texts(values: Mapping[str, Value], names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(_text(values.get(name)) for name in names)
+
+
+def _text(value: Value) -> str:
+    """Numbers count to 10 digits, which a spreadsheet keeps when it saves a file again."""
+    return f"{value:.10g}" if type(value) in (int, float) else repr(value)

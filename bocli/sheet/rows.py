@@ -1,0 +1,107 @@
+"""What one row says, and how that differs from a trial."""
+
+import math
+import re
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from bocli.config import Config, entry
+from bocli.core.trial import CRASHED, Trial
+from bocli.core.values import Metrics, Params, Value, to_number, to_text
+from bocli.sheet.writing import read_back
+
+NEW = "new"  # In place of an id: the row corrects no earlier one.
+
+
+class Row(NamedTuple):
+    line: int
+    id: str | None
+    params: dict[str, str]
+    result: dict[str, str]
+    failed: list[str]  # The metrics whose cell says so.
+    note: str | None
+    state: str  # Only a sheet from `bocli trials` has one.
+
+    @classmethod
+    def of(cls, config: Config, line: int, cells: Mapping[str, str]) -> "Row":
+        params = {name: cells[name] for name in config.space if name in cells}
+        result = {name: cells[name] for name in config.objective.metrics if name in cells}
+        failed = [name for name, cell in result.items() if cell.lower() == "failed"]
+        if failed and config.objective.goals.keys() & failed:  # Beside a failure, `n/a` or a dash says the same.
+            failed = [name for name, cell in result.items() if not re.match(r"\W*\d", cell)]
+        for name in failed:
+            del result[name]
+        return cls(line, cells.get("id"), params, result, failed, cells.get("note"), cells.get("state", "").lower())
+
+    @property
+    def has_ended(self) -> bool:
+        return bool(self.result or self.failed or self.state in CRASHED)
+
+    def outcome(self, config: Config) -> tuple[str, Metrics]:
+        """The state and the metrics. A trial is done if it has its objectives, whatever else failed."""
+        objective = config.objective
+        if not self.failed and not self.state:
+            return "done", entry.read_metrics(config, self.result)
+        metrics = entry.read_metrics(config, self.result, whole=False)
+        is_measured = objective.is_measured(metrics)
+        if not is_measured and (self.state in CRASHED or any(name in objective.needed for name in self.failed)):
+            return "failed", metrics
+        if not is_measured or self.state != "done":  # Refuses the cells that were merely left empty.
+            entry.read_metrics(config, self.result, dict.fromkeys(self.failed, 0.0))
+        return "done", metrics
+
+    def point(self, config: Config, trial: Trial) -> Params:
+        """The trial's parameters, with the cells that were really changed."""
+        changed = {name: cell for name, cell in self.params.items() if not _is_unchanged(config, trial, name, cell)}
+        return entry.read_point(config, changed, trial.params)
+
+    def changes(self, trial: Trial, params: Params) -> dict[str, str]:
+        """The cells that disagree with a finished trial."""
+        return (
+            {name: to_text(value) for name, value in params.items() if value != trial.params.get(name)}
+            | {name: cell for name, cell in self.result.items() if not _shows(cell, trial.metrics.get(name, ""))}
+            | {name: "failed" for name in self.failed if name in trial.metrics}
+        )
+
+
+def correction(config: Config, trial: Trial, row: Row, params: Params) -> str:
+    """The command that makes way for the row. `amend` gives a trial either all its needed metrics or none."""
+    changes = row.changes(trial, params)
+    words = [f"{name}={text}" for name, text in changes.items() if name not in row.failed]
+    is_whole = {*config.objective.needed} <= trial.metrics.keys() | row.result.keys()
+    if row.has_ended and not row.result:
+        words += ["--failed"] * (trial.state not in CRASHED or bool(trial.metrics))
+    elif changes.keys() & row.failed or (changes.keys() & row.result and not is_whole):
+        words = []
+    return f"bocli amend {trial.id} {shlex.join(words)}" if words else f"bocli discard {trial.id}"
+
+
+def _is_unchanged(config: Config, trial: Trial, name: str, cell: str) -> bool:
+    value = trial.params.get(name, "")
+    if _shows(cell, value):
+        return True
+    # A spreadsheet takes the choices "3.10" and "010" for numbers, and saves them as 3.1 and 10.
+    if isinstance(value, str) and not config.space[name].allows(cell):
+        with suppress(ValueError):
+            return to_number(cell) == to_number(value)
+    return False
+
+
+def _shows(cell: str, value: Value) -> bool:
+    """Whether a cell is this value as a spreadsheet writes it, such as 1.23E-05 for 0.00001234."""
+    if cell == read_back(value):
+        return True
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        return False
+    try:
+        number = to_number(cell)
+    except ValueError:
+        return False
+    if scientific := re.fullmatch(r"-?\d\.(\d\d+)E[-+]\d\d+", cell):
+        return number == float(f"{value:.{len(scientific[1])}e}")
+    # A narrow column cuts a long fraction short.
+    if long := re.fullmatch(r"-?\d+\.(\d{8,})", cell):
+        return math.isclose(number, value, rel_tol=1e-14, abs_tol=0.51 * 10.0 ** -len(long[1]))
+    return math.isclose(number, value, rel_tol=1e-10)
