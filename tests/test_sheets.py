@@ -92,8 +92,11 @@ def test_a_sheet_as_people_save_it_gives_the_clean_result(lab, text):
         (CLEAN + ",,41.375,total\n", "s.csv:5: This row has a result, but no id"),
         ("id,yield\n7,1\n", "no trial 7"),
         ("1,2,3\n", "no header"),
+        ("temp;solvent;yield\n20,5;DMF;0.5\n1.250;DMF;2\n", "s.csv:3: temp: '1.250' could"),
+        ("temp,solvent,yield,who\n30,DMF,41,5,\n", "s.csv:2: this row has more cells"),
+        ("temp,solvent,yield,state\n30,DMF,0,failed\n", "its state is failed"),
     ],
-    ids=range(18),
+    ids=range(21),
 )
 def test_a_faulty_or_ambiguous_sheet_records_nothing(lab, text, words):
     assert words in bring(lab, text, status=2)
@@ -117,6 +120,13 @@ def test_a_plate_comes_back_partly_filled_and_reordered(lab):
     rows[0][3], rows[2][3] = "11", "30"
     assert "bocli amend 1 yield=11" in bring(lab, sheet(), status=2)
     assert lab.states() == ["done", "failed", "pending", "done"]
+
+
+def test_our_decimal_points_stand_beside_typed_commas(lab):
+    lab("probe", "temp=30.125", "solvent=DMF"), lab("probe", "temp=40.5", "solvent=DMF")
+    bring(lab, "id;temp;yield\n1;30.125;1,125\n2;40.5;2,5\n")
+    first = lab.json("trials")[0]
+    assert (first["params"]["temp"], first["metrics"]["yield"]) == (30.125, 1.125)
 
 
 def test_an_inch_mark_beside_a_note_of_two_lines_is_text(lab):

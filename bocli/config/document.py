@@ -1,5 +1,6 @@
 """YAML as plain data, with the line of each key."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -76,6 +77,8 @@ class _Converter:
         if isinstance(node, yaml.SequenceNode):
             for item, fault in commas.cut_items(node.value, is_command=is_text) if node.flow_style else ():
                 self._fault(item, fault)
+            if not is_text:
+                self._check_versions(node.value)
             return [self.convert(item, (*location, index)) for index, item in enumerate(node.value)]
         if is_text and len(node.value) == 1 and node.value[0][1].value == "":
             return f"{{{node.value[0][0].value}}}"  # YAML takes the placeholder in `[python, {x}]` for a mapping.
@@ -110,6 +113,14 @@ class _Converter:
                 else:
                     self._fault(key, "`<<` merges keys with values. Write `<<: *name` or `<<: [*first, *second]`.")
         return merged | own
+
+    def _check_versions(self, items: list[yaml.Node]) -> None:
+        """Beside 3.9 or 3.11, 3.10 is more likely a version than the number 3.1."""
+        plain = {n.value: n for n in items if isinstance(n, yaml.ScalarNode) and not n.style and not n.tag}
+        for text, item in plain.items():
+            if re.fullmatch(r"[1-9]\d*\.10", text) and any(text[:-2] + end in plain for end in ("8", "9", "11")):
+                fix = f"Put versions in quotes, or write the number as {text[:-1]}."
+                self._fault(item, f"{text} would become the number {text[:-1]}. {fix}")
 
     def _scalar(self, node: yaml.ScalarNode, is_text: bool) -> Any:
         if node.tag:

@@ -31,8 +31,7 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
 def plain(cell: str, mark: str | None) -> str:
     """With a decimal point and no grouping. Raises ValueError for a number that can be read in two ways."""
     if match := TWO_WAYS.fullmatch(cell):
-        # Among both marks, the points are the ones that bocli wrote.
-        if match["mark"] != (mark or "."):
+        if match["mark"] != mark:
             whole = cell.replace(match["mark"], "")
             raise ValueError(
                 f"'{cell}' could hold a decimal mark or a thousands separator. Write {whole} or {cell}0, "

@@ -4,12 +4,13 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bocli.config import Config
 from bocli.core.errors import BocliError, listing, near_miss
-from bocli.core.space import Choice
+from bocli.core.space import Choice, Space
 from bocli.core.values import NUMBER
 from bocli.sheet import numbers
 from bocli.sheet.writing import unguarded
@@ -63,7 +64,7 @@ def read_sheet(content: bytes, name: str, config: Config) -> Sheet:
     if "'" in text:
         sheet.rows = [(line, {column: unguarded(cell) for column, cell in row.items()}) for line, row in sheet.rows]
     texts = {name for name, p in config.space.items() if isinstance(p, Choice) and not p.ordered} | {"note", "state"}
-    _plain_numbers(sheet, [column for column in columns if column and column not in texts], separator)
+    _plain_numbers(sheet, [column for column in columns if column and column not in texts], separator, config.space)
     return sheet
 
 
@@ -98,10 +99,10 @@ def _records(lines: list[str], separator: str, check_quotes_of: str | None = Non
 
 
 def _has_spilled(cells: list[str], columns: list[str | None], separator: str) -> bool:
-    """For a row longer than the header. Empty cells at its end are harmless, unless 41,5 has left its 5 in the note."""
+    """For a row longer than the header. Empty cells at its end are harmless, unless 41,5 has pushed them there."""
     if any(cells[len(columns) :]):
         return True
-    return separator == "," and columns[-1] == "note" and bool(re.fullmatch(NUMBER, cells[len(columns) - 1]))
+    return separator == "," and columns[-1] in ("note", None) and bool(re.fullmatch(NUMBER, cells[len(columns) - 1]))
 
 
 def _ignored(header: list[str], columns: list[str | None], records: list[Record]) -> list[str]:
@@ -115,7 +116,7 @@ def _ignored(header: list[str], columns: list[str | None], records: list[Record]
 
 
 def _folded(title: str) -> str:
-    return re.sub(r"[\s_]+", "_", title.casefold())
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFC", title).casefold())
 
 
 def _titles(config: Config) -> dict[str, str]:
@@ -158,17 +159,23 @@ def _columns(header: list[str], titles: dict[str, str], config: Config, where: s
     return columns
 
 
-def _plain_numbers(sheet: Sheet, columns: list[str], separator: str) -> None:
+def _plain_numbers(sheet: Sheet, columns: list[str], separator: str, space: Space) -> None:
     """Rewrites decimal commas and grouped thousands. A row with a number that reads both ways becomes a fault."""
     cells = [row[column] for _, row in sheet.rows for column in columns if column in row]
     if numbers.are_plain(cells, separator):
         return
     mark, rows = numbers.decimal_mark(cells, separator), []
+    marks = {
+        column: mark or numbers.decimal_mark((row[column] for _, row in sheet.rows if column in row), separator)
+        for column in columns
+    }
     for line, row in sheet.rows:
         try:
             for column in columns:
-                if column in row:
-                    row[column] = numbers.plain(row[column], mark)
+                if cell := row.get(column):
+                    # Among both marks, bocli wrote the points in its own cells. It writes no zero at the end.
+                    is_ours = not mark and "id" in row and (column in space or "state" in row) and cell[-1] != "0"
+                    row[column] = numbers.plain(cell, "." if is_ours else marks[column])
         except ValueError as error:
             sheet.faults.append((line, f"{column}: {error}"))
         else:

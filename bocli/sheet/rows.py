@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from bocli.config import Config, entry
+from bocli.core.errors import BocliError
 from bocli.core.trial import CRASHED, Trial
 from bocli.core.values import Metrics, Params, Value, to_number, to_text
 from bocli.sheet.writing import read_back
@@ -46,6 +47,8 @@ class Row(NamedTuple):
             return "done", entry.read_metrics(config, self.result)
         metrics = entry.read_metrics(config, self.result, whole=False)
         is_measured = objective.is_measured(metrics)
+        if is_measured and self.state in CRASHED:
+            raise BocliError(f"This row has a result, but its state is {self.state}. Empty one of the two.")
         if not is_measured and (self.state in CRASHED or any(name in objective.needed for name in self.failed)):
             return "failed", metrics
         if not is_measured or self.state != "done":  # Refuses the cells that were merely left empty.
