@@ -1,4 +1,4 @@
-"""The parsers that we wrote: command templates, metric output and durations."""
+"""The parsers that we wrote: command templates and durations."""
 
 import contextlib
 import os
@@ -8,14 +8,10 @@ import numpy as np
 import pytest
 from conftest import soup, study_of
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from bocli.core.trial import Trial, trial_variables
-from bocli.core.values import to_number, to_seconds, to_text
-from bocli.run import output
+from bocli.core.values import to_seconds
 from bocli.run.template import Template
-
-FLOATS = st.floats(-1e300, 1e300)
 
 
 def run_template(command, space, params):
@@ -93,79 +89,99 @@ def test_other_braces_pass_through():
 def test_any_command_can_be_filled(command):
     template = Template(command, study_of({"v": {"choices": ["secret"]}}).config.space)
     assert "secret" not in template.argv({"v": "secret"})[-1] + template.argv({})[-1]
+    assert all(fault.endswith((".", "?")) for fault in template.faults())
     assert template.mentioned or template.argv({})[-1] == command
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("loss=1\nloss=-2.5e-3\nval_loss=9 val/loss=9 --loss=9 loss_2=9", -0.0025),
-        ("\x1b[32mloss\x1b[0m: \x1b[1m+.5\x1b[0m", 0.5),
-        (" 10%|#  | loss=3\r100%|###| loss=2, acc=1\r\n", 2),
-        ('{"loss": 0.3, "val": {"loss": 9}, "text": "loss=9"}', 0.3),
-        ("{'loss': np.float64(0.25)}", 0.25),
-        ('start\n{\n  "loss": 0.3,\n  "val": {\n    "loss": 9\n  }\n}\nend', 0.3),
-        ('12:00:01,5 INFO {"loss": 0.3, "val": {"loss": 9}}', 0.3),
-        ("{'loss': 0.3, 'val': {'loss': 9}}", 0.3),
-        ("32/32 ━━━━ 0s 2ms/step - accuracy: 0.9 - loss: 0.25 - val_loss: 0.4", 0.25),
-        ("loss=9\nloss: array([0.3])", 0.3),
-        ("loss: $12.50", 12.5),
-        ("The final loss = 4. Done", 4),
-        ("loss: 7\nloss: computing", 7),
-        ("loss=5\n" + "noise " * 200_000, 5),
-        ("x" * 600_000 + " loss=123456 " + "y" * (output.BLOCK - 5), 123456),
-        ("loss is low", None),
-    ],
-    ids=lambda value: repr(value)[:30],
-)
-def test_the_metric_is_found_whole(tmp_path, text, expected):
-    (tmp_path / "out").write_text(text, newline="")
-    assert output.last_named(tmp_path / "out", "loss") == expected
+ABSENCE = {"o": {"choices": ["a", "b"]}, "momentum": {"low": 0, "high": 1, "when": {"o": "b"}}}
+SHOW = "printf %s, "
 
 
-def test_a_dotted_name_finds_a_key_of_indented_json(tmp_path):
-    (tmp_path / "out").write_text('{\n  "val": {\n    "loss": 9\n  },\n  "loss": 0.3\n}')
-    assert output.last_named(tmp_path / "out", "val.loss") == 9
+def faults(command, space):
+    return " ".join(Template(command, study_of(space).config.space).faults())
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("command", "expected"),
     [
-        "1\u202f234",
-        "2 x 10^-3",
-        "nan",
-        "-inf",
-        "None",
-        "1e999",
-        "1,234.5",
-        "0,3",
-        "1.2.3",
-        "1:30",
-        "1m30s",
-        "0x1F",
-        "2k",
-        "1.5D-3",
-        "3/4",
+        (SHOW + "1 {momentum} \"{momentum}\" '{momentum}' 2", "1,,,,2,"),
+        ([*SHOW.split(), "1", "{momentum}", "2"], "1,,2,"),
+        (SHOW + "run{momentum}.txt {momentum}px {momentum}{momentum} 2", "run.txt,px,,2,"),
+        (SHOW + "--verbose {momentum} 2", "--verbose,,2,"),
+        (SHOW + "-m {momentum} --sgd.momentum '{momentum}' --mom \\\n {momentum} +m={momentum} 2", "2,"),
+        (SHOW + "${BOCLI_PARAM_MOMENTUM:+--beta {momentum}} --beta={momentum} -b{momentum} 2", "2,"),
+        ("awk -v m={momentum} 'BEGIN { printf m 2 }'", "2"),
+        ("m={momentum}; {momentum} " + SHOW + '"$m" 2', ",2,"),
+        (f"bash -c '{SHOW} 1 {{momentum}} \"{{momentum}}\" -m{{momentum}} 2'", "1,,,2,"),
+        (f"sh -ec \"{SHOW} 1 {{momentum}} '{{momentum}}' --verbose {{momentum}} 2\"", "1,,,--verbose,,2,"),
+        (f"bash -c '{SHOW} 1 '{{momentum}}' --mom '{{momentum}}' 2'", "1,,2,"),
+        (["env", "bash", "-c", SHOW + "1 {momentum} 2"], "1,,2,"),
+        (f"eval {SHOW} 1 {{momentum}} 2", "1,,2,"),
+        (f"bash <<E\n{SHOW} 1 {{momentum}} 2\nE", "1,,2,"),
+        ('echo -n "it is {momentum} today"; cat <<E\nm: {momentum}\nE', "it is  todaym: \n"),
+        (SHOW + "--nesterov {momentum} 2", None),
+        (["bash", "-c", SHOW + "-x {momentum} 2"], None),
+        ('echo "1 {momentum} 2" | xargs prog', None),
+        ('prog --args "1 {momentum} 2"', None),
     ],
 )
-def test_a_metric_that_is_no_plain_number_is_a_failure(text):
-    with pytest.raises(output.Unreadable):
-        output.named(f"loss=1 loss={text}", "loss")
+def test_an_absent_value_moves_no_other_argument(command, expected):
+    if expected is None:
+        assert "momentum can be absent" in faults(command, ABSENCE)
+    else:
+        assert not faults(command, ABSENCE)
+        assert run_template(command, ABSENCE, {"o": "a"}) == expected
 
 
-@given(
-    FLOATS, st.sampled_from(["y={}", "a=1, y: {}, b=2", '{{"y": {}}}', "[y = {}]"]), st.sampled_from([repr, to_text])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python3 -c 'print(1 + {x} ** 2)'",
+        ["python", "-c", "print({x}**{x})"],
+        "python3 -c 'print('{x}'**0.5)'",
+        "python3 - <<E\nprint((({x}**3**2)))\nE",
+        "awk 'BEGIN { print {x}^2 }'",
+        "awk 'BEGIN { a = 1; print a-{x} }'",
+        'awk \'BEGIN { print "y=" {x} " z=" 1 }\'',
+        "bash -c \"awk 'BEGIN { print 1-{x} }'\"",
+        "Rscript -e 'cat({x}^4)'",
+        "octave --eval 'disp({x}.^2)'",
+        "node -e 'console.log({x}**3)'",
+        "perl -e 'print -{x}'",
+        'echo "y=$(echo "scale=3; 1-{x}" | bc -l)"',
+        "bc <<< 1-{x}",
+        "a=1; echo $((a-{x}))",
+    ],
 )
-def test_any_number_survives_printing(number, form, write):
-    assert output.named(form.format(write(number)), "y") == to_number(write(number)) == number
+def test_a_formula_that_a_minus_sign_would_change_is_refused(command):
+    assert "Write ({x})" in faults(command, {"x": {"low": -1, "high": 1}})
+    assert "Write ({x})" in faults(command, {"x": {"choices": [2, -2]}})
+    assert not faults(command, {"x": {"low": 0, "high": 1}})
 
 
-@given(
-    st.binary(max_size=40) | soup("y", "=", "{", "}", '"y":', "1", "e", "-", ".", "[", "\n", "\x1b[").map(str.encode)
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("python3 -Sc 'print(({x})**2, {x}**3, 1-{x}, 2**{x}, ({x}-1)**2, {x}^1)'", "9 -27 4 0.125 16 -4"),
+        (
+            "awk -v x={x} -v f=out-{x}.txt 'BEGIN { print x^2, 1 - {x}, {x}*{x}, f, \"a-{x}\" }'",
+            "9 4 9 out--3.txt a--3",
+        ),
+        ("echo $(({x}**2)) $(( (1) + {x} ** 2 )) $((1-{x})); bash -c 'echo $(({x}**2))'", "9 10 4\n9"),
+        ("echo run-{x} '**{x}**'; awk 'BEGIN {}'", "run--3 **-3**"),
+        ("true || echo '{x}^2' | bc", ""),  # There, the sign comes first.
+    ],
 )
-def test_any_output_gives_a_finite_number_or_none(content):
-    with contextlib.suppress(output.Unreadable):
-        assert np.isfinite(output.named(output.clean(content), "y") or 0)
+def test_a_formula_that_is_right_is_not_refused(command, expected):
+    space = {"x": {"type": "int", "low": -3, "high": 3}}
+    assert not faults(command, space)
+    assert run_template(command, space, {"x": -3}).strip() == expected
+
+
+def test_the_command_names_the_fix_before_anything_runs(bocli):
+    bocli.sweep("awk 'BEGIN { print {x}^2 }' --beta {momentum}", space=ABSENCE | {"x": {"low": -1, "high": 1}})
+    message = bocli.refuses("run")
+    assert "Write ({x})" in message and "--beta={momentum}" in message
 
 
 @pytest.mark.parametrize(

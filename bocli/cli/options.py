@@ -1,6 +1,7 @@
 """What the commands share: options, NAME=VALUE pairs, and the way to speak to the user."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterable
@@ -42,6 +43,8 @@ def read_pairs(words: Iterable[str] | None) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for word in words or ():
         name, equals, value = word.partition("=")
+        if equals and not re.fullmatch(r"[\w.-]*", name):  # No parameter's name. A metric's may hold `=`: AP[IoU=0.5].
+            name, _, value = word.rpartition("=")
         if is_option(word):
             raise BocliError(f"There is no option {name}. A value is given as NAME=VALUE; --help lists the options.")
         if not equals or not name:

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bocli.config.document import Document, Location
-from bocli.config.parameters import name_fault, read_space
+from bocli.config.metric_names import metric_name_fault, metrics_in, twin_faults
+from bocli.config.parameters import read_space
+from bocli.config.pattern import CLOCK, compile_pattern
 from bocli.config.schema import Acquisition, Budget, ConfigKeys, ObjectiveKeys, Search
 from bocli.config.sections import read_section, unknown_key
 from bocli.core.errors import hint
 from bocli.core.objective import Objective
 from bocli.core.space import ABSENT, Choice, Parameter, Space
-from bocli.core.values import NUMBER, quoted, to_number
+from bocli.core.values import quoted, to_number
 
 if TYPE_CHECKING:
     from bocli.core.condition import Condition
@@ -94,12 +96,11 @@ def build_config(document: Document, *more_checks: Callable[[Config], Faults]) -
     return config
 
 
-def requirement(text: str) -> "Condition":
-    """A condition in which every name is a metric."""
+def requirement(text: str, known: Collection[str] = ()) -> "Condition":
+    """A condition in which every name is a metric, though perhaps none of the `known` ones."""
     from bocli.core.condition import Condition
 
-    words = re.findall(rf"{NUMBER}(?![\w.])|(\w[\w.]*+(?:-[^\W\d][\w.]*+)*+)(?!\s*\()", text)
-    return Condition(text, sorted(set(words) - {"", "and", "or", "not", "in"}) or ["a metric"])
+    return Condition(text, metrics_in(text, known) or ["a metric"])
 
 
 def _constraints(data: Any, space: Space, document: Document) -> list["Condition"]:
@@ -126,7 +127,7 @@ def _requirements(objective: ObjectiveKeys, document: Document) -> list["Conditi
     conditions = []
     for index, text in enumerate(objective.require):
         try:
-            conditions += requirement(text).parts()
+            conditions += requirement(text, [*objective.minimize, *objective.maximize, *objective.record]).parts()
         except ValueError as error:
             document.fault(("objective", "require", index), str(error))
     return conditions
@@ -168,29 +169,26 @@ def _metric_faults(config: Config) -> Faults:
         ("record", objective.record),
     ):
         for name in names:
-            if fault := name_fault(name):
+            if fault := metric_name_fault(name):
                 yield ("objective", key), fault
             elif name in config.space:
                 fix = "Put the condition under `constraints:`." if key == "require" else "Rename one of the two."
                 yield ("objective", key), f"'{name}' is a parameter, not a measured metric. {fix}"
+    yield from ((("objective",), fault) for fault in twin_faults(config.objective.metrics))
     for name in objective.labels.keys() - set(config.objective.metrics):
         yield ("objective", "labels", name), f"'{name}' is not a metric. {hint(name, config.objective.metrics)}"
 
 
 def _output_faults(config: Config) -> Faults:
     objective = config.objective_keys
+    groups: dict[str, int] = {}
     if objective.pattern is not None:
         try:
-            groups = re.compile(objective.pattern).groupindex
-        except (re.error, RecursionError, OverflowError) as error:
-            yield ("objective", "pattern"), f"not a regular expression ({error}). Write one such as 'took (\\S+) ms'."
-        else:
-            for name in groups.keys() - set(config.objective.metrics):
-                yield (
-                    ("objective", "pattern"),
-                    f"the group '{name}' is not a metric. {hint(name, config.objective.metrics)}",
-                )
-    if objective.prune and (objective.repeats > 1 or objective.result_file or "seconds" in config.objective.goals):
+            _, groups = compile_pattern(objective.pattern, config.objective.metrics)
+        except ValueError as error:
+            yield ("objective", "pattern"), str(error)
+    is_timed = CLOCK in config.objective.goals and CLOCK not in groups
+    if objective.prune and (objective.repeats > 1 or objective.result_file or is_timed):
         fix = "Remove it, or else repeats, result_file and the objective `seconds`."
         yield ("objective", "prune"), f"pruning follows a metric that one evaluation prints as it goes. {fix}"
 

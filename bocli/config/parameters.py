@@ -27,6 +27,10 @@ def name_fault(name: Any) -> str | None:
             f"{quoted(name)} cannot be a name. Use letters, digits, _, . and -, and start with a letter; "
             "any other text can be its label."
         )
+    return reserved_fault(name)
+
+
+def reserved_fault(name: str) -> str | None:
     if name.lower() in RESERVED:
         return f"'{name}' is a column that every sheet has. Choose another name."
     return None

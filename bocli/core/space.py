@@ -19,7 +19,7 @@ Levels = Iterable[Value]
 def variable_name(kind: str, name: str) -> str:
     """A shell takes only ASCII in a name, so other letters go by their code: α becomes U391."""
     ascii_name = re.sub(r"[^\x00-\x7f]", lambda match: f"U{ord(match[0]):X}", name.upper())
-    return f"BOCLI_{kind}_{re.sub(r'[.-]', '_', ascii_name)}"
+    return f"BOCLI_{kind}_{re.sub('[^A-Z0-9]', '_', ascii_name)}"
 
 
 def tagged(value: object) -> Hashable:

@@ -5,17 +5,19 @@ import os
 import re
 import signal
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from bocli.core.errors import BocliError
 from bocli.core.trial import CRASHED, Evaluation
+from bocli.core.units import converted_curve
 from bocli.run import output
 from bocli.run.job import Job, Outcome, Symptom
 from bocli.run.process import CannotStart, Exit, run_process
 from bocli.run.pruning import Progress, thinned
-from bocli.run.result_file import ResultFile, is_shared, taking_turns
+from bocli.run.quantity import NotFinite, Quantity, Unreadable
+from bocli.run.result_file import ResultFile
 
 TAIL_LINES = 8
 # Failures that a choice of parameters seldom causes. The statuses are the shell's "cannot run".
@@ -43,11 +45,8 @@ def run_job(job: Job, is_cancelled: IsCancelled) -> Outcome:
 
 def evaluate(job: Job, seed: int, is_cancelled: IsCancelled) -> Outcome:
     """Runs the command once. Trouble with the machine is an error and not an outcome: it says nothing of the point."""
-    name = job.reader.result_file
-    must_wait = name and is_shared(name, " ".join(job.argv))
     try:
-        with taking_turns(job.logs.parent, is_cancelled) if must_wait else nullcontext():
-            return Outcome("interrupted") if is_cancelled() else _Evaluation(job, seed, is_cancelled).run()
+        return Outcome("interrupted") if is_cancelled() else _Evaluation(job, seed, is_cancelled).run()
     except OSError as error:
         raise BocliError(
             f"Cannot evaluate a trial in {job.logs.parent}: {error.strerror or error}. "
@@ -80,24 +79,37 @@ class _Evaluation:
     def run(self) -> Outcome:
         job, logs, env = self._job, self._logs, self._environment()
         (logs / "params.json").write_text(json.dumps(job.params) + "\n")
-        name = job.reader.result_file
-        result_file = ResultFile(name, " ".join(job.argv), logs, job.cwd, env) if name else None
+        if not job.reader.result_file:
+            return self._run(env, lambda: [logs / "stdout", logs / "stderr"])
+        result_file = ResultFile(job.reader.result_file, " ".join(job.argv), logs, job.cwd, env)
+        with result_file.turn(self._is_cancelled):
+            return Outcome("interrupted") if self._is_cancelled() else self._run(env, result_file.written)
+
+    def _run(self, env: dict[str, str], files: Callable[[], list[Path]]) -> Outcome:
+        job = self._job
         try:
-            exit = run_process(job.argv, job.cwd, env, logs, self._reason_to_end)
+            exit = run_process(job.argv, job.cwd, env, self._logs, self._reason_to_end)
         except CannotStart as error:
             return self._failure(str(error), "broken")
         self._measured = self._measured._replace(seconds=round(exit.seconds, 4))
-        if self._progress and exit.ended_for in (None, "pruned") and (curve := self._progress.read()):
-            self._measured = self._measured._replace(curves={job.reader.needed[0]: thinned(curve)})
         if exit.ended_for or exit.status:
             return self._unfinished(exit)
-        files = result_file.written() if result_file else [logs / "stdout", logs / "stderr"]
         try:
-            return Outcome("done", (self._measured._replace(metrics=job.reader.read(files, exit.seconds)),))
-        except output.NotFinite as error:
+            return self._result("done", job.reader.read(files(), exit.seconds))
+        except NotFinite as error:
             return self._failure(str(error), "crash")
-        except output.Unreadable as error:
+        except Unreadable as error:
             return self._failure(str(error), "silent")
+
+    def _result(self, state: str, quantities: dict[str, Quantity]) -> Outcome:
+        metrics = {name: quantity.value for name, quantity in quantities.items()}
+        units = {name: quantity.unit for name, quantity in quantities.items()}
+        curves, goal = {}, self._job.reader.needed[0]
+        curve, unit = self._progress.read() if self._progress else ([], "")
+        if curve:
+            with suppress(ValueError):  # The steps told of something else.
+                curves[goal] = converted_curve(thinned(curve), unit, units[goal])
+        return Outcome(state, (self._measured._replace(metrics=metrics, curves=curves, units=units),))
 
     def _environment(self) -> dict[str, str]:
         # An absent parameter must not be inherited, as from `bocli suggest --format env`.
@@ -120,9 +132,9 @@ class _Evaluation:
         return None
 
     def _unfinished(self, exit: Exit) -> Outcome:
-        if exit.ended_for == "pruned":
-            last_values = {metric: curve[-1][1] for metric, curve in self._measured.curves.items()}
-            return Outcome("pruned", (self._measured._replace(metrics=last_values),))
+        if self._progress and exit.ended_for == "pruned":
+            curve, unit = self._progress.read()
+            return self._result("pruned", {self._job.reader.needed[0]: Quantity(curve[-1][1], unit)})
         if exit.ended_for == "timeout":
             return self._failure(f"no result within {self._job.timeout:g} s", "crash", state="timeout")
         if exit.ended_for or self._is_cancelled():

@@ -35,10 +35,12 @@ class Outcome:
         if self.error or not self.evaluations:
             return self
         try:
-            units = {**self.evaluations[0].units, **units}
+            printed = reversed([pair for evaluation in self.evaluations for pair in evaluation.units.items()])
+            units = {name: units.get(name, unit) for name, unit in printed}
             return replace(self, evaluations=tuple(in_units(evaluation, units) for evaluation in self.evaluations))
         except ValueError as error:
-            return Outcome("failed", error=str(error), symptom="silent")
+            unmeasured = tuple(Evaluation({}, run.seconds, run.seed) for run in self.evaluations)
+            return Outcome("failed", unmeasured, str(error), symptom="silent")
 
     def of(self, trial: Trial) -> Trial:
         """The trial, ended so."""

@@ -1,13 +1,17 @@
-"""Which metrics to look for, and by which of the rules in `output`."""
+"""Which metrics to look for, where, and by which rule."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from bocli.config import Config
-from bocli.core.values import Metrics
-from bocli.run import output
+from bocli.config.pattern import CLOCK, compile_pattern
+from bocli.run.mentions import Name, bare_number
+from bocli.run.pattern import Group
+from bocli.run.quantity import Quantity, Unreadable
+
+CLOCK_UNIT = "seconds of run time"  # Where a result file might have given them, so that the two are never mixed.
 
 
 @dataclass(frozen=True)
@@ -15,50 +19,56 @@ class MetricReader:
     names: list[str]
     needed: list[str]  # A trial fails without these. The first is an objective.
     pattern: re.Pattern[str] | None
+    groups: Mapping[str, int]  # Of the pattern, by metric.
     result_file: str | None
 
     @classmethod
     def of(cls, config: Config) -> "MetricReader":
-        objective = config.objective_keys
-        pattern = re.compile(objective.pattern, re.MULTILINE) if objective.pattern else None
-        return cls(config.objective.metrics, config.objective.needed, pattern, objective.result_file)
+        keys, objective = config.objective_keys, config.objective
+        pattern, groups = compile_pattern(keys.pattern, objective.metrics) if keys.pattern else (None, {})
+        return cls(objective.metrics, objective.needed, pattern, groups, keys.result_file)
 
-    def read(self, files: list[Path], seconds: float) -> Metrics:
+    def read(self, files: list[Path], seconds: float) -> dict[str, Quantity]:
         """Raises Unreadable if a needed metric is missing, or is no finite number."""
-        metrics: Metrics = {}
+        quantities = {}
         for name in self.names:
             try:
-                metrics[name] = round(seconds, 6) if name == "seconds" else self._find(name, files)
-            except output.Unreadable:
+                quantities[name] = self._find(name, files, round(seconds, 6))
+            except Unreadable:
                 if name in self.needed:
                     raise
-        return metrics
+        return quantities
 
-    def pattern_for(self, name: str) -> re.Pattern[str] | None:
-        """A pattern finds the metrics that its groups name, or else the first one."""
-        if self.pattern and name in (self.pattern.groupindex or self._printed[:1]):
-            return self.pattern
-        return None
+    def finder(self, name: str) -> Group | Name:
+        if self.pattern and name in self.groups:
+            return Group(name, self.pattern, self.groups[name])
+        return Name(name, self.names)
+
+    def _find(self, name: str, files: list[Path], seconds: float) -> Quantity:
+        may_be_timed = name == CLOCK and name not in self.groups
+        if may_be_timed and not self.result_file:
+            return Quantity(seconds)
+        for quantity in self._candidates(name, files):
+            if quantity:
+                return quantity
+        if may_be_timed and len(self.names) > 1:  # The file is for the others.
+            return Quantity(seconds, CLOCK_UNIT)
+        if self.result_file:
+            raise Unreadable(f"the command did not write {name} to {self.result_file}. Check objective.result_file")
+        if name in self.groups:
+            raise Unreadable(f"the output has no {name}. Check objective.pattern against it")
+        raise Unreadable(f"the output has no {name}. Print `{name}=0.3`, or set objective.pattern")
+
+    def _candidates(self, name: str, files: list[Path]) -> Iterator[Quantity | None]:
+        finder = self.finder(name)
+        if isinstance(finder, Name):
+            # Where it is never `name=` or `name:`, a name beside a number is the weakest sign.
+            yield from (finder.last_in(path) for path in files if finder.is_labelled(path))
+            if files and name == self._only_metric:
+                yield bare_number(files[0], name)
+        yield from (finder.last_in(path) for path in files)
 
     @property
-    def _printed(self) -> list[str]:
-        return [name for name in self.needed if name != "seconds"]
-
-    def _find(self, name: str, files: list[Path]) -> float:
-        for value in self._candidates(name, files):
-            if value is not None:
-                return value
-        if self.result_file:
-            raise output.Unreadable(
-                f"the command did not write {name} to {self.result_file}. Check objective.result_file"
-            )
-        if self.pattern_for(name):
-            raise output.Unreadable(f"the output has no {name}. Check objective.pattern against it")
-        raise output.Unreadable(f"the output has no {name}. Print `{name}=0.3`, or set objective.pattern")
-
-    def _candidates(self, name: str, files: list[Path]) -> Iterator[float | None]:
-        pattern = self.pattern_for(name)
-        for path in files:
-            yield output.last_matched(path, pattern, name) if pattern else output.last_named(path, name)
-        if files and not pattern and self._printed == [name]:
-            yield output.bare_number(files[0], name)
+    def _only_metric(self) -> str | None:
+        printed = [name for name in self.needed if name != CLOCK or name in self.groups or self.names == [CLOCK]]
+        return printed[0] if len(printed) == 1 else None

@@ -2,7 +2,6 @@
 
 import bisect
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,8 +10,12 @@ from pathlib import Path
 from bocli.config import Config
 from bocli.core.objective import Objective
 from bocli.core.trial import Curve
+from bocli.core.units import converted
 from bocli.run import output
+from bocli.run.mentions import Name, counter
 from bocli.run.metrics import MetricReader
+from bocli.run.pattern import Group
+from bocli.run.quantity import Quantity, Unreadable
 from bocli.store.ledger import Ledger
 
 LAG = 0.6  # A trial must have matched the leader as it was at this share of its steps, so slow starters get a chance.
@@ -27,6 +30,7 @@ class Pruner:
     objective: Objective  # Without requirements, which cannot travel to another machine.
     warmup: float
     leader: Curve
+    unit: str | None  # The study's, and so the leader's.
 
     def is_hopeless(self, curve: Curve) -> bool:
         if not self.leader or not curve:
@@ -44,9 +48,8 @@ def pruner_for(config: Config, ledger: Ledger) -> Pruner | None:
     [metric], best = config.objective.goals, ledger.dataset.best
     if best and metric not in best.curves:
         best = next((point for point in ledger.dataset.ranked() if metric in point.curves), None)
-    return Pruner(
-        prune.step, metric, Objective(config.objective.goals), prune.warmup, best.curves[metric] if best else []
-    )
+    leader = best.curves[metric] if best else []
+    return Pruner(prune.step, metric, Objective(config.objective.goals), prune.warmup, leader, ledger.units.get(metric))
 
 
 def no_steps_remark(config: Config) -> str:
@@ -64,32 +67,33 @@ class Progress:
 
     def __init__(self, pruner: Pruner, reader: MetricReader, logs: Path):
         self._pruner = pruner
-        pattern = reader.pattern_for(pruner.metric)
-        self._stdout = _Stream(logs / "stdout", pruner, pattern)
-        self._stderr = _Stream(logs / "stderr", pruner, pattern)
+        self._streams = [_Stream(logs / name, pruner, reader.finder(pruner.metric)) for name in ("stdout", "stderr")]
 
-    def read(self) -> Curve:
-        return self._stdout.read() or self._stderr.read()
+    def read(self) -> tuple[Curve, str]:
+        """With its unit, which is the study's if that has one."""
+        return next(((stream.curve, stream.unit or "") for stream in self._streams if stream.read()), ([], ""))
 
     def is_hopeless(self) -> bool:
-        return self._pruner.is_hopeless(self.read())
+        return self._pruner.is_hopeless(self.read()[0])
 
 
 class _Stream:
-    def __init__(self, path: Path, pruner: Pruner, pattern: re.Pattern[str] | None):
-        self._path, self._pruner, self._pattern = path, pruner, pattern
-        self._curve: Curve = []
+    def __init__(self, path: Path, pruner: Pruner, finder: Group | Name):
+        self._path, self._pruner, self._finder = path, pruner, finder
+        self.curve: Curve = []
+        self.unit = pruner.unit
         self._offset = 0
         self._step: float | None = None  # It may stand on an earlier line than the value.
+        self._qualifier: str | None = None  # A curve of `train loss` takes no `val loss`.
 
     def read(self) -> Curve:
         with suppress(FileNotFoundError):  # The command may have emptied its folder.
             for block in self._new_blocks():
                 if self._may_hold_steps(block):
                     for line in block.split("\n"):
-                        with suppress(output.Unreadable):
+                        with suppress(Unreadable, ValueError):  # No number, or one in another kind of unit.
                             self._note(line)
-        return self._curve
+        return self.curve
 
     def _new_blocks(self) -> Iterator[str]:
         """Whole lines only, since the last one may end in half a number."""
@@ -107,24 +111,29 @@ class _Stream:
 
     def _may_hold_steps(self, block: str) -> bool:
         """A quick test, so that a command that prints a flood is not parsed line by line."""
-        if self._pattern and self._pattern.search(block):
-            return True
-        text = block.lower()
-        return any(output.last_part(name).lower() in text for name in (self._pruner.metric, self._pruner.step_name))
+        return self._finder.may_be_in(block) or self._pruner.step_name.rpartition(".")[2].lower() in block.lower()
 
     def _note(self, line: str) -> None:
-        if (step := output.counter(line, self._pruner.step_name)) is not None:
+        if (step := counter(line, self._pruner.step_name)) is not None:
             self._step = step
-        if self._step is None:
+        if self._step is None or not (quantity := self._quantity(line)):
             return
-        metric = self._pruner.metric
-        value = output.matched(line, self._pattern, metric) if self._pattern else output.named(line, metric)
-        if value is not None:
-            # A step that is printed again replaces the old one, and all after it.
-            del self._curve[bisect.bisect_left(self._curve, [self._step]) :]
-            self._curve.append([self._step, value])
-            if len(self._curve) > 100 * MAX_POINTS:
-                self._curve = thinned(self._curve, 50 * MAX_POINTS)
+        self.unit = quantity.unit if self.unit is None else self.unit
+        value = converted(*quantity, self.unit)
+        # A step that is printed again replaces the old one, and all after it.
+        del self.curve[bisect.bisect_left(self.curve, [self._step]) :]
+        self.curve.append([self._step, value])
+        if len(self.curve) > 100 * MAX_POINTS:
+            self.curve = thinned(self.curve, 50 * MAX_POINTS)
+
+    def _quantity(self, line: str) -> Quantity | None:
+        if isinstance(self._finder, Group):
+            return self._finder.in_text(line)
+        mention = self._finder.in_line(line)
+        if not mention or (mention.qualifier and self._qualifier not in (None, mention.qualifier)):
+            return None
+        self._qualifier = mention.qualifier
+        return self._finder.read(mention)
 
 
 def thinned(curve: Curve, count: int = MAX_POINTS) -> Curve:

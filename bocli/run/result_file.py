@@ -1,28 +1,46 @@
 """Makes sure that `objective.result_file` is read only if this evaluation wrote it."""
 
+import fcntl
+import hashlib
 import os
 import re
 import shutil
 import string
+import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 BACKDATE_NS = 3 * 10**9  # More than the coarsest file system's clock tick.
+POLL_SECONDS = 0.01
 
 
 class ResultFile:
-    """Made just before the command starts. The file may turn up in the trial's folder or in the config's."""
+    """It may turn up in the trial's folder or in the config's."""
 
     def __init__(self, name: str, command: str, logs: Path, cwd: Path, env: Mapping[str, str]):
         filled = string.Template(name).safe_substitute(env)
-        paths = [logs / filled]
-        if not _is_in_trial_folder(name, command):
-            paths.append(cwd / filled)
         self._logs = logs
-        self._before = {path: (_backdate(path), _ending(path)) for path in paths}
+        self._paths = list(
+            dict.fromkeys([logs / filled, (logs if _is_in_trial_folder(name, command) else cwd) / filled])
+        )
+        self._before: dict[Path, tuple[int | None, tuple[int, bytes]]] = {}
+
+    @contextmanager
+    def turn(self, is_cancelled: Callable[[], bool]) -> Iterator[None]:
+        """Waits until no other evaluation, of any study, uses the file. The command runs within this."""
+        path = Path(os.path.realpath(self._paths[-1]))
+        # The lock beside the file reaches other machines. The other outlasts a command that clears the file's folder.
+        mark = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+        locks = [Path(tempfile.gettempdir(), f"bocli-{mark}.lock"), path.parent / f".{path.name}.bocli-lock"]
+        with ExitStack() as stack:
+            for lock in () if path.is_relative_to(self._logs) else locks:
+                with suppress(OSError):  # Its folder may not exist yet, or may not take locks.
+                    stack.enter_context(_locked(lock, is_cancelled))
+            if not is_cancelled():
+                self._before = {path: (_backdate(path), _ending(path)) for path in self._paths}
+            yield
 
     def written(self) -> list[Path]:
         return [
@@ -35,7 +53,8 @@ class ResultFile:
         """If the command appended to the file, the lines before are other trials'."""
         with path.open("rb") as file:
             file.seek(size - len(tail))
-            if not tail.endswith(b"\n") or file.read(len(tail)) != tail or path.stat().st_size == size:
+            # After a digit, y=12 may have been written over y=1.
+            if not re.search(rb"[\s,;}]\Z", tail) or file.read(len(tail)) != tail or path.stat().st_size == size:
                 return path
             with (self._logs / "appended").open("wb") as copy:
                 shutil.copyfileobj(file, copy)
@@ -48,16 +67,33 @@ def is_shared(name: str, command: str) -> bool:
 
 
 @contextmanager
-def taking_turns(folder: Path, is_cancelled: Callable[[], bool]) -> Iterator[None]:
-    """For a shared file, which other runs on this history write too. A cancelled job stops waiting."""
-    lock = FileLock(folder / "result_file.lock")
-    while not lock.is_locked and not is_cancelled():
-        with suppress(Timeout):
-            lock.acquire(timeout=0.2)
-    try:
-        yield
-    finally:
-        lock.release()
+def _locked(path: Path, is_cancelled: Callable[[], bool]) -> Iterator[None]:
+    """The lock's file is there only while it is held. A cancelled job stops waiting."""
+    while not is_cancelled():
+        with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(POLL_SECONDS)
+                continue
+            except OSError:
+                path.unlink()
+                raise
+            if _is_at(file.fileno(), path):  # Or else its last holder has just removed it.
+                try:
+                    yield
+                finally:
+                    if _is_at(file.fileno(), path):
+                        with suppress(OSError):
+                            path.unlink()
+                return
+    yield
+
+
+def _is_at(descriptor: int, path: Path) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    return False
 
 
 def _is_in_trial_folder(name: str, command: str) -> bool:
