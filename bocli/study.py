@@ -16,9 +16,11 @@ from bocli.core.values import Params, quoted
 from bocli.store.events import Stop
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
+from bocli.store.units import converted
 
 if TYPE_CHECKING:
     from bocli.search.beliefs import Beliefs
+    from bocli.store.merging import Merged
 
 MAX_BATCH = 10_000
 
@@ -79,6 +81,17 @@ class Study:
     def record_stop(self, stop: Stop) -> None:
         with self.transaction():
             self._history.record_stop(stop)
+
+    def merge(self, *files: str | Path) -> "Merged":
+        """Adds other histories' trials under new ids, and mends this history if it was joined to another."""
+        if not all(isinstance(file, str | PathLike) for file in files):
+            raise BocliError("Study.merge takes the names of files, each as an argument of its own.")
+        return self._history.merge([Path(file) for file in files])
+
+    def hold(self, config: Config, written: str) -> None:
+        """For a run: goes by this config, whose file has the command `written`. Puts back what the history loses."""
+        self._history.hold(config, written)
+        self.config, self._memo = config, {}
 
     # Asking
 
@@ -203,6 +216,19 @@ class Study:
                 raise BocliError(f"Trial {id} is already discarded. `bocli amend {id} METRIC=VALUE` brings it back.")
             return self.record(_noted(old._replace(state="discarded"), note))
 
+    def keep(self, ids: Iterable[int] | None = None) -> list[Trial]:
+        """Makes outdated trials count again, by default all: they compare with those of today's objective."""
+        with self.transaction() as ledger:
+            trials = ledger.outdated if ids is None else [self._trial(ledger, id) for id in ids]
+            return [self._keep(ledger, trial) for trial in trials if trial.outdated]
+
+    def _keep(self, ledger: Ledger, trial: Trial) -> Trial:
+        try:
+            trial = converted(trial, dict(ledger.units))
+        except ValueError as error:
+            raise BocliError(f"Trial {trial.id} cannot be kept: {error}. Or name only the other trials.") from None
+        return self.record(trial._replace(kept_for=ledger.today["config"]))
+
     def _point(self, given: Given | None, old: Trial | None = None) -> Params:
         params = entry.read_point(self.config, _by_name(given), old.params if old else None)
         if not old or params != old.params:
@@ -225,6 +251,9 @@ class Study:
     @property
     def trials(self) -> list[Trial]:
         return [_copy(trial) for trial in self._history.current(mixing=False).trials.values()]
+
+    def trial(self, id: int) -> Trial:
+        return _copy(self._trial(self._history.current(mixing=False), id))
 
     def front(self) -> list[Trial]:
         """The Pareto front, with replicates averaged. With one objective, that is the incumbent alone."""

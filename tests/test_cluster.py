@@ -10,7 +10,15 @@ from conftest import is_running, wait_for
 
 
 @pytest.fixture
-def processes(bocli):
+def worker_options():
+    return [["--no-nanny"]] * 2
+
+
+@pytest.fixture
+def processes(bocli, worker_options):
+    bocli.env = {name: value for name, value in bocli.env.items() if not name.endswith("_NUM_THREADS")}
+    bocli.env["MKL_NUM_THREADS"] = "1"
+
     def dask(*words):
         return subprocess.Popen(
             ["dask", *words, "--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", "s.json"],
@@ -21,7 +29,7 @@ def processes(bocli):
 
     processes = [
         dask("scheduler", "--port", "0", "--dashboard-address", "127.0.0.1:0"),
-        *(dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)),
+        *(dask("worker", "--nthreads", "1", *options) for options in worker_options),
     ]
     try:
         yield processes
@@ -75,3 +83,18 @@ def test_a_scheduler_that_dies_leaves_a_message_and_nothing_running(bocli, proce
     assert run.returncode == 2 and "connection to the scheduler is lost" in shown and "Traceback" not in shown
     assert bocli.states()[0] == "interrupted"
     wait_for(lambda: not is_running(command))
+
+
+@pytest.mark.parametrize("worker_options", [[]])
+def test_with_no_worker_the_run_says_that_it_waits_and_ends_on_time(bocli, scheduler):
+    bocli.sweep("echo {x}")
+    shown = bocli("run", "--scheduler", scheduler, "--time", 1, status=1).stderr
+    assert "no workers" in shown and "time limit" in shown
+    assert set(bocli.states()) <= {"interrupted"}
+
+
+@pytest.mark.parametrize("worker_options", [[["--nanny"]]])
+def test_a_command_keeps_its_threads_and_is_not_blamed_for_a_sigterm(bocli, scheduler):
+    bocli.sweep("[ $BOCLI_TRIAL = 1 ] && kill $$; echo ${OMP_NUM_THREADS-7}${MKL_NUM_THREADS-7} # {x}")
+    bocli("run", "--scheduler", scheduler, "--trials", 1)
+    assert [(t["state"], t["metrics"]) for t in bocli.json("trials")] == [("interrupted", {}), ("done", {"y": 71})]

@@ -14,6 +14,7 @@ from bocli.config import entry
 from bocli.config.checks import requirement
 from bocli.core.errors import BocliError, WorkFailed, hint
 from bocli.report import formats, wording
+from bocli.store.definition import outdated_remark
 from bocli.study import Study
 
 if TYPE_CHECKING:
@@ -78,8 +79,10 @@ def best(
     gates = [_gate(text, study) for text in require or ()]
     pick = study.best(model=True) if model else None
     front = [pick] if pick else study.front()
+    if remark := outdated_remark(study.ledger):
+        say(remark)
     if not front:
-        raise WorkFailed(wording.no_best(study.ledger.counts))
+        raise WorkFailed(wording.no_best(study))
     passing = [
         trial
         for trial in front

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from bocli.config.document import Document
 from bocli.core.errors import BocliError
 from bocli.core.values import NUMBER, to_value
 from bocli.run.template import command_faults
+from bocli.store.secrets import hidden
 
 
 def quick_config(
@@ -28,6 +30,7 @@ def quick_config(
         "objective": {key: value for key, value in objective.items() if value},
     }
     build_config(Document(data), command_faults)  # So that a faulty line leaves no file behind.
+    data["objective"]["command"] = _without_secrets(command)
     text = ""
     for section, keys in data.items():
         text += f"{section}:\n"
@@ -40,6 +43,24 @@ def quick_config(
     if not path.exists():
         path.write_bytes(content)
     return path
+
+
+def _without_secrets(command: str | list[str]) -> str | list[str]:
+    """With the variable that holds each in its place. Only a line of shell can have those."""
+    line = command if isinstance(command, str) else " ".join(w if w == "{args}" else shlex.quote(w) for w in command)
+    if line == (line := hidden(line, lambda name: f"$\0{name or 'SECRET'}\0")):
+        return command
+    quote = ""
+
+    def replacement(token: re.Match[str]) -> str:
+        nonlocal quote
+        if token[1]:
+            return f"${{{token[1]}:?}}" if quote == '"' else f'{quote}"${{{token[1]}:?}}"{quote}'
+        if token[0] in ("'", '"') and quote in ("", token[0]):
+            quote = "" if quote else token[0]
+        return token[0]
+
+    return re.sub(r"""\$\0([^\0]*)\0|\\"|['"]""", replacement, line).replace("''\"$", '"$').replace(":?}\"''", ':?}"')
 
 
 def _parameter(name: str, text: str) -> dict[str, Any]:

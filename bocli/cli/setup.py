@@ -19,7 +19,8 @@ from bocli.core.trial import Trial
 from bocli.core.values import printable
 from bocli.report import formats, wording
 from bocli.run.template import Template, command_faults
-from bocli.store.definition import describe
+from bocli.store.definition import describe, outdated_remark
+from bocli.store.journal import torn_file
 from bocli.store.ledger import Ledger
 from bocli.study import Study
 
@@ -74,6 +75,7 @@ def check(
     study = Study(build_config(read_document(config), command_faults).overridden(history, seed), say)
     ledger = study.ledger
     remark_on_config(study)
+    _remark_on_history(study)
     # From a study without results, since this one's space may be used up.
     sample = Study(replace(study.config, history=None, seed=study.seed)).suggest()
     rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
@@ -91,8 +93,17 @@ def check(
         _evaluate_once(study, sample)
 
 
+def _remark_on_history(study: Study) -> None:
+    from bocli.store.sources import set_aside
+
+    if (path := study.config.history) and (count := set_aside(path)):
+        say(f"{torn_file(path)} holds {counted(count, 'whole result')}. `bocli merge` gets them back.")
+
+
 def remark_on_config(study: Study) -> None:
     config = study.config
+    if remark := outdated_remark(study.ledger):
+        say(remark)
     if idle := idle_settings(config):
         say(f"With this method and acquisition, these have no effect: {listing(idle)}.")
     if config.command_text and (names := Template.of(config).unmentioned()):

@@ -26,6 +26,7 @@ from bocli.core.errors import BocliError, counted
 from bocli.core.trial import Trial
 from bocli.core.values import NUMBER
 from bocli.report import formats, wording
+from bocli.store.definition import outdated_remark
 from bocli.study import Study
 
 TrialId = Annotated[int, typer.Argument(metavar="ID", show_default=False)]
@@ -83,6 +84,8 @@ def suggest(
 
 def _remark_on_budget(study: Study, batch: list[Trial]) -> None:
     ledger, limit = study.ledger, study.config.budget.trials
+    if remark := outdated_remark(ledger):
+        say(remark)
     spent = ledger.spent + sum(trial.id not in ledger.trials for trial in batch)
     if limit and spent > limit:
         say(f"This is past the budget: {spent} trials of {limit}.")
@@ -194,16 +197,3 @@ def amend(
     if params := {name: trial.params[name] for name in changes if name in trial.params}:
         say(f"Trial {id} now has {wording.pairs(params, exact=True)}.")
     say(wording.recorded(study, trial))
-
-
-def discard(
-    id: TrialId, note: Note = None, config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None
-) -> None:
-    """Withdraw a trial from the search and the budget.
-
-    \b
-    Example:
-      bocli discard 7 --note 'wrong reagent'
-    """
-    load(config, history, seed).discard(id, note=note)
-    say(f"Trial {id} is discarded.")

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shlex
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bocli.cli.following import ConfigFollower
 from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
 from bocli.cli.setup import remark_on_config, require_posix
 from bocli.config import Config, build_config, read_document
@@ -16,7 +18,6 @@ from bocli.core.errors import BocliError, WorkFailed
 from bocli.core.values import to_seconds
 from bocli.report import wording
 from bocli.run.template import Template, command_faults
-from bocli.study import Study
 
 if TYPE_CHECKING:
     from bocli.run.workers import Workers
@@ -28,6 +29,7 @@ NEXT_STEPS = {
     "min_gain": "Lower budget.min_gain to go on.",
     "exhausted": "Widen the space to go on.",
     "signal": "Run again to resume.",
+    "outage": "Those trials cost nothing. Once the command works, run again to retry them.",
     "failing": "Try the command with `bocli check --run`, mend it, and run again.",
 }
 
@@ -81,29 +83,36 @@ def run(
         say(f"Saved as {config}. To see it later: bocli status{study_options(config, history)}")
     elif minimize or maximize:
         raise BocliError("--minimize and --maximize go with -p. With a config, the direction is under `objective:`.")
-    loaded = _load(config, {"objective": {"command": line}, "budget": {"trials": trials, "time": time}})
-    study = Study(loaded.overridden(history, seed), say)
-    Template.of(study.config)  # Refuses a config that has none.
-    remark_on_config(study)
-    _sweep(study, jobs, scheduler)
+
+    def load() -> tuple[Config, str]:
+        loaded, written = _load(config, {"objective": {"command": line}, "budget": {"trials": trials, "time": time}})
+        Template.of(loaded)  # Refuses a config that has no command.
+        _check_result_file(loaded, is_parallel=bool(scheduler or (jobs or 1) > 1))
+        return loaded.overridden(history, seed), written
+
+    follower = ConfigFollower(config, load, say)
+    remark_on_config(follower.study)
+    _sweep(follower, jobs, scheduler)
 
 
-def _sweep(study: Study, jobs: int | None, scheduler: str | None) -> None:
+def _sweep(follower: ConfigFollower, jobs: int | None, scheduler: str | None) -> None:
     from bocli.report.progress import ProgressDisplay
     from bocli.report.summary import summarise
     from bocli.report.terminal import console, status_view
     from bocli.run.lease import logs_folder
     from bocli.run.loop import Loop
 
+    study = follower.study
     assert study.config.history
     logs = logs_folder(study.config.history)
-    _ = study.ledger  # A history that cannot be used is refused before anything starts.
     gc.enable()  # It is off for the short commands.
-    with closing(_workers(study.config, jobs, scheduler)) as workers, ProgressDisplay(study, logs, say) as display:
-        loop = Loop(study, workers, logs, display.show)
+    with closing(_workers(jobs, scheduler)) as workers, ProgressDisplay(study, logs, say) as display:
+        loop = Loop(study, workers, display.show, follower.follow)
         ending = loop.run()
-    reason = f"{ending.reason}. {NEXT_STEPS[ending.rule]}"
-    if ending.rule == "failing":
+    if ending.rule == "config":
+        raise BocliError(f"Stopped: {ending.reason}")
+    reason = f"{ending.reason}{ending.output}. {NEXT_STEPS[ending.rule]}"
+    if ending.rule in ("failing", "outage"):
         raise WorkFailed(f"Stopped: {reason}")
     if ending.signal:
         say(f"Stopped: {reason}")
@@ -115,7 +124,7 @@ def _sweep(study: Study, jobs: int | None, scheduler: str | None) -> None:
         raise WorkFailed(f"Stopped: {ending.reason}, and no trial has succeeded. {NEXT_STEPS['failing']}")
     say(f"{'Stopped' if loop.finished else 'Nothing to do'}: {reason}")
     if not ledger.dataset.best and not ledger.counts["pending"]:
-        raise WorkFailed(wording.no_best(ledger.counts))
+        raise WorkFailed(wording.no_best(study))
 
 
 def _command_line(words: list[str] | None) -> str | list[str] | None:
@@ -127,25 +136,33 @@ def _command_line(words: list[str] | None) -> str | list[str] | None:
     return words[0] if len(words) == 1 and not os.path.isfile(words[0]) else words
 
 
-def _load(path: Path, overrides: dict[str, dict[str, Any]]) -> Config:
+def _load(path: Path, overrides: dict[str, dict[str, Any]]) -> tuple[Config, str]:
+    """Also gives the command that the file has."""
     document = read_document(path)
+    objective = document.data.get("objective") if isinstance(document.data, dict) else None
+    written = objective.get("command") if isinstance(objective, dict) else None
     for section, keys in overrides.items():
         given = {key: value for key, value in keys.items() if value}
         if given and isinstance(document.data, dict) and isinstance(old := document.data.get(section) or {}, dict):
             document.data[section] = old | given
-    return build_config(document, command_faults)
+    text = shlex.join(map(str, written)) if isinstance(written, list) else str(written or "")
+    return build_config(document, command_faults), text
 
 
-def _workers(config: Config, jobs: int | None, scheduler: str | None) -> "Workers":
+def _check_result_file(config: Config, is_parallel: bool) -> None:
     from bocli.run.result_file import is_shared
-    from bocli.run.workers import LocalWorkers
 
     name = config.objective_keys.result_file
-    if name and (scheduler or (jobs or 1) > 1) and is_shared(name, Template.of(config).text):
+    if name and is_parallel and is_shared(name, Template.of(config).text):
         raise BocliError(
             f"Trials that run side by side would overwrite each other's {name}. Have the command write "
             f"to $BOCLI_TRIAL_DIR/{name}, or put $BOCLI_TRIAL in the file's name."
         )
+
+
+def _workers(jobs: int | None, scheduler: str | None) -> "Workers":
+    from bocli.run.workers import LocalWorkers
+
     if scheduler:
         from bocli.run.cluster import ClusterWorkers
 

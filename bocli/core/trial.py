@@ -1,7 +1,8 @@
 """One point, and what became of it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from bocli.core.space import Space
@@ -61,6 +62,9 @@ class Trial(NamedTuple):
     evaluations: tuple[Evaluation, ...] = ()
     error: str = ""  # Why it gave no result,
     logs: str = ""  # and the folder of that evaluation.
+    config: str = ""  # The mark of the config under which it was recorded,
+    kept_for: str = ""  # and of a later one for which the user has said that it still compares.
+    outdated: bool = False  # It was measured for another objective than today's, and does not count.
     # Only of a trial that stands for its point, as the best one does:
     replicates: tuple[int, ...] = ()  # The trials that were averaged, if there are several.
     predicted: Mapping[str, Estimate] = {}  # Its true values, where the model picked it.
@@ -71,13 +75,23 @@ class Trial(NamedTuple):
         return round(sum(times), 4) if times else None
 
     @property
+    def is_waiting(self) -> bool:
+        """Whether it is open, and no run is measuring it."""
+        return self.state in OPEN and not self.origin.runner
+
+    @property
     def curves(self) -> Mapping[str, Curve]:
         return self.evaluations[0].curves if self.evaluations else {}
+
+    @property
+    def units(self) -> Mapping[str, str]:
+        return self.evaluations[0].units if self.evaluations else {}
 
     def as_json(self) -> dict[str, Any]:
         extras = {
             "note": self.note,
             "error": self.error,
+            "outdated": self.outdated,
             "replicates": list(self.replicates),
             "predicted": {name: estimate._asdict() for name, estimate in self.predicted.items()},
         }
@@ -89,6 +103,12 @@ def mean_metrics(results: Sequence[Metrics]) -> Metrics:
     """Each metric's mean, over the results that have it."""
     names = dict.fromkeys(name for metrics in results for name in metrics)
     return {name: mean(metrics[name] for metrics in results if name in metrics) for name in names}
+
+
+def id_ranges(ids: Iterable[int]) -> list[str]:
+    """Such as 3 and 7-60, as `discard` takes them."""
+    runs = ([id for _, id in run] for _, run in groupby(enumerate(sorted(ids)), lambda pair: pair[1] - pair[0]))
+    return [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
 
 
 def trial_variables(trial: Trial, space: Space) -> dict[str, str | None]:

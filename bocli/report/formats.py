@@ -75,7 +75,7 @@ def readable_grid(
     columns = []
     for name, *values in zip(*grid(trials, config, with_state)):
         show = wording.short if name in config.objective.metrics and not exact else to_text
-        if any(cells := list(map(show, values))):
+        if any(cells := list(map(wording.state, trials) if name == "state" else map(show, values))):
             columns.append([wording.heading(config, name), *cells])
     return list(map(list, zip(*columns)))
 
@@ -116,7 +116,8 @@ def _many(trials: list[Trial], config: Config, with_state: bool) -> str:
         return table
     # Columns that wrap cannot be read, so each trial becomes a paragraph.
     lines = (
-        f"{t.id:<4} {t.state + '  ' if with_state else ''}{wording.pairs(t.metrics | t.params, exact=True)} {t.note}"
+        f"{t.id:<4} {wording.state(t) + '  ' if with_state else ''}"
+        f"{wording.pairs(t.metrics | t.params, exact=True)} {t.note}"
         for t in trials
     )
     return "".join(

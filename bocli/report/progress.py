@@ -40,7 +40,6 @@ class ProgressDisplay:
     def __init__(self, study: Study, logs: Path, say: Callable[[str], None]):
         self._study, self._say = study, say
         self._logs = min(str(logs), os.path.relpath(logs), key=len)
-        self._limit = stopping.trial_limit(study)
         self._started = time.monotonic()
         self._recent: deque[Trial] = deque(maxlen=ROWS)
         self._snapshot = Snapshot([], 0, {}, "")
@@ -56,6 +55,10 @@ class ProgressDisplay:
     def __exit__(self, *_: object) -> None:
         with suppress(OSError):  # The terminal may be gone.
             self._live.stop()
+
+    @property
+    def _limit(self) -> int | None:
+        return stopping.trial_limit(self._study)  # The config may be edited meanwhile.
 
     def show(self, trial: Trial, outcome: Outcome | None) -> None:
         """Called as a trial starts, and with its outcome as it ends."""
@@ -75,7 +78,7 @@ class ProgressDisplay:
         result = wording.pairs(trial.metrics)
         if outcome.error:
             result = f"({outcome.error}; see {self._logs}/{outcome.logs})" if outcome.logs else f"({outcome.error})"
-        parts = [f"[{count}] trial {trial.id} {trial.state}", result, wording.pairs(trial.params, exact=True)]
+        parts = [f"[{count}] trial {trial.id} {wording.state(trial)}", result, wording.pairs(trial.params, exact=True)]
         if not self._is_live:
             parts.append(self._leader(ledger))
         return "  ".join(part for part in parts if part)

@@ -9,7 +9,8 @@ from bocli.core.trial import FINISHED, Trial
 from bocli.core.values import rounded
 from bocli.report import wording
 from bocli.run import stopping
-from bocli.store.dataset import Dataset
+from bocli.store.definition import outdated_remark
+from bocli.store.secrets import hidden_in_output
 from bocli.study import Study
 
 RECENT = 6
@@ -32,6 +33,8 @@ class Summary:
     recent: list[Trial]
     pending: list[Trial]
     stop: str | None
+    no_best: str  # Why there is none, if so.
+    outdated: str | None  # Which results do not count, and why.
     model_pick: Trial | None = None  # If it differs from the incumbent.
     importance: dict[str, dict[str, float]] = field(default_factory=dict)  # By objective, then parameter.
     advice: list[str] = field(default_factory=list)
@@ -70,7 +73,7 @@ class Summary:
     def sentences(self) -> list[str]:
         """The main facts, for a page."""
         if not self.front:
-            facts = [wording.no_best(self.counts)]
+            facts = [self.no_best]
         elif len(self.config.objective.goals) > 1:
             facts = [f"The Pareto front has {counted(len(self.front), 'trial')}."]
         else:
@@ -82,6 +85,8 @@ class Summary:
         if self.counts:
             budget = f", of a budget of {self.limit}" if self.limit else ""
             facts.append(f"Trials: {wording.tally(self.counts)}{budget}.")
+        if self.outdated:
+            facts.append(self.outdated)
         if self.stop:
             facts.append(f"Stopped: {self.stop}.")
         return facts
@@ -104,7 +109,7 @@ def summarise(study: Study) -> Summary:
     ledger, config = study.ledger, study.config
     finished, front = ledger.having(*FINISHED), study.front()
     met = stopping.rule_met(study, config.budget.trials) if not ledger.stop and not ledger.counts["pending"] else None
-    first_try = next((t for t in ledger.having("done") if t.origin.why == "defaults"), None)
+    first_try = next((t for t in ledger.having("done") if t.origin.why == "defaults" and ledger.is_allowed(t)), None)
     same_point = (point for point in ledger.dataset.ranked() if first_try and point.params == first_try.params)
     return Summary(
         config=config,
@@ -113,16 +118,18 @@ def summarise(study: Study) -> Summary:
         limit=config.budget.trials,
         front=front,
         defaults=first_try and next(same_point, first_try),
-        progress=_progress(config, finished),
+        progress=_progress(study, finished),
         recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],
         pending=list(ledger.open.values()),
-        stop=met[1] if met else ledger.stop.reason if ledger.stop else None,
+        stop=met[1] if met else hidden_in_output(ledger.stop.reason) if ledger.stop else None,
+        no_best="" if front else wording.no_best(study),
+        outdated=outdated_remark(ledger),
         **(_insights(study, front) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),
     )
 
 
-def _progress(config: Config, finished: list[Trial]) -> list[float | None]:
-    dataset, metric = Dataset(config, []), next(iter(config.objective.goals))
+def _progress(study: Study, finished: list[Trial]) -> list[float | None]:
+    dataset, metric = study.ledger.dataset_of([]), next(iter(study.config.objective.goals))
     curve = []
     for trial in finished:
         if trial.state == "done":

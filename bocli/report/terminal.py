@@ -49,7 +49,7 @@ def status_view(summary: Summary, screen: Console) -> RenderableType:
 def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]]:
     config = summary.config
     if not summary.front:
-        yield "Best", _text(wording.no_best(summary.counts).removesuffix(" `bocli status` shows more."))
+        yield "Best", _text(summary.no_best.removesuffix(" `bocli status` shows more."))
     elif len(config.objective.goals) > 1:
         yield "Best", _text(f"{len(summary.front)} on the Pareto front; `bocli best` lists them")
     else:
@@ -73,6 +73,8 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
         )
         if leading and len(config.space) > 1:
             yield "Matters", _text(f"for {name}: {leading}" if len(summary.importance) > 1 else leading)
+    if summary.outdated:
+        yield "Outdated", _text(summary.outdated)
     if summary.stop:
         yield "Stopped", _text(summary.stop)
     for advice in summary.advice:
@@ -109,7 +111,7 @@ def strip(values: Sequence[float], plain: bool = False) -> str:
 
 def trials_table(trials: Sequence[Trial], config: Config, width: int) -> Table:
     """With as many whole columns as fit."""
-    columns = {"id": [str(t.id) for t in trials], "state": [t.state for t in trials]}
+    columns = {"id": [str(t.id) for t in trials], "state": [wording.state(t) for t in trials]}
     for name in [*config.objective.metrics, *config.space]:
         cells = [(t.metrics | t.params).get(name, "") for t in trials]
         columns[name] = [printable(rounded(cell) if isinstance(cell, float) else wording.short(cell)) for cell in cells]

@@ -6,6 +6,7 @@ from bocli.config import Config
 from bocli.core.errors import listing
 from bocli.core.trial import STATES, Estimate, Trial
 from bocli.core.values import Value, rounded, to_text
+from bocli.store.definition import outdated_remark
 from bocli.study import Study
 
 NO_TRIALS = "There are no trials yet. Start with `bocli run` or `bocli suggest`."
@@ -40,13 +41,17 @@ def title(trial: Trial) -> str:
     return f"Trials {listing(trial.replicates)}, averaged" if trial.replicates else f"Trial {trial.id}"
 
 
+def state(trial: Trial) -> str:
+    return f"{trial.state} (outdated)" if trial.outdated else trial.state
+
+
 def goal(config: Config) -> str:
     goals = ", ".join(f"{direction.replace('z', 's')} {name}" for name, direction in config.objective.goals.items())
     return goals + (f", with {' and '.join(config.objective_keys.require)}" if config.objective.requirements else "")
 
 
 def tally(counts: Mapping[str, int]) -> str:
-    order = sorted(STATES, key=lambda state: state != "done")
+    order = sorted((*STATES, "outdated"), key=lambda state: state != "done")
     return ", ".join(f"{counts[state]} {state}" for state in order if counts.get(state))
 
 
@@ -77,6 +82,10 @@ def recorded(study: Study, trial: Trial) -> str:
     text, front = f"Trial {trial.id}: {pairs(trial.metrics, exact=True)}.", study.front()
     if not study.config.objective.is_feasible(trial.metrics):
         return f"{text} It misses a requirement."
+    if trial.outdated:
+        return f"{text} It was measured for another objective. To make it count: bocli keep {trial.id}"
+    if not study.ledger.is_allowed(trial):
+        return f"{text} Today's space and constraints rule it out."
     leads = any(trial.id in (point.id, *point.replicates) for point in front)
     if len(study.config.objective.goals) > 1:
         return f"{text} It is {'on' if leads else 'behind'} the Pareto front."
@@ -91,7 +100,13 @@ def recorded(study: Study, trial: Trial) -> str:
     return f"{text} This is the best so far."
 
 
-def no_best(counts: Mapping[str, int]) -> str:
-    if counts.get("done"):
+def no_best(study: Study) -> str:
+    ledger = study.ledger
+    points, counts = ledger.dataset.points, ledger.counts
+    if any(study.config.objective.is_feasible(point.metrics) for point in points):
+        return "Today's space and constraints rule out every result that could be the best. Run more trials."
+    if counts["done"]:
         return "No result meets the requirements yet. Run more trials, or loosen objective.require."
+    if outdated_remark(ledger):
+        return "Today's objective has no result yet."
     return f"No trial has succeeded yet ({tally(counts)}). `bocli status` shows more." if tally(counts) else NO_TRIALS

@@ -4,45 +4,46 @@ No clock is involved, so a slow trial is never taken for lost. A history restore
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from bocli.core.trial import Trial
 from bocli.store.ledger import Ledger
+from bocli.store.lock import locked
 
 
 def logs_folder(history: Path) -> Path:
     return Path(os.path.realpath(history)).with_suffix(".trials")
 
 
-@contextmanager
-def lease(folder: Path) -> Iterator[str]:
-    name = os.urandom(6).hex()
-    with FileLock(_path(folder, name)):
-        yield name
-    _path(folder, name).unlink(missing_ok=True)
+class Lease(ExitStack):
+    """Its file is beside the history, since people clear the trials' folder to make room."""
 
+    def __init__(self, history: Path):
+        super().__init__()
+        self._history, self.name = os.path.realpath(history), os.urandom(6).hex()
 
-def lost_trials(ledger: Ledger, folder: Path, own: str) -> list[Trial]:
-    """Pending trials whose run has died. A trial that was suggested by hand has no run, and never expires."""
-    runners = {trial.origin.runner for trial in ledger.open.values()} - {"", own}
-    dead = {name for name in runners if not _is_held(_path(folder, name))}
-    return [trial for trial in ledger.open.values() if trial.origin.runner in dead]
+    def renew(self) -> None:
+        """Takes the lock, and takes it again if its file has been swept away, as by `git clean`."""
+        if not (path := self._path(self.name)).exists():
+            self.close()
+            self.callback(path.unlink, missing_ok=True)
+            self.enter_context(locked(path))
 
+    def lost_trials(self, ledger: Ledger) -> list[Trial]:
+        """Pending trials whose run has died. A trial that was suggested by hand has no run, and never expires."""
+        runners = {trial.origin.runner for trial in ledger.open.values()} - {"", self.name}
+        dead = {name for name in runners if not _is_held(self._path(name))}
+        return [trial for trial in ledger.open.values() if trial.origin.runner in dead]
 
-def _path(folder: Path, name: str) -> Path:
-    return folder / f"run-{Path(name).name}.lock"
+    def _path(self, name: str) -> Path:
+        return Path(f"{self._history}.run-{Path(name).name}.lock")
 
 
 def _is_held(path: Path) -> bool:
-    try:
-        if path.exists():
-            with FileLock(path, blocking=False):
-                pass
+    if not path.exists():
+        return False
+    with locked(path, give_up=lambda: True) as is_free:
+        if is_free:
             path.unlink(missing_ok=True)
-    except Timeout:
-        return True
-    return False
+    return not is_free

@@ -6,21 +6,22 @@ import queue
 import signal
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from bocli.core.errors import BocliError, Exhausted, counted
 from bocli.core.trial import CRASHED, Trial
 from bocli.run import stopping
-from bocli.run.failures import Failures
+from bocli.run.failures import Failures, control_point, last_words
 from bocli.run.job import Job, Outcome
-from bocli.run.lease import lease, lost_trials
+from bocli.run.lease import Lease, logs_folder
 from bocli.run.pruning import no_steps_remark, pruner_for
 from bocli.run.signals import Cancellation
 from bocli.run.workers import Workers
 from bocli.store.events import Stop
+from bocli.store.ledger import Ledger
 from bocli.study import Study
 
 CANCEL_SECONDS = 5  # How long cancelled trials get to report back.
@@ -30,40 +31,58 @@ Show = Callable[[Trial, Outcome | None], None]  # Called as a trial starts, and 
 
 @dataclass(frozen=True)
 class Ending:
-    rule: str  # A key of `budget`, or "exhausted", "failing" or "signal".
+    rule: str  # A key of `budget`, or "exhausted", "failing", "outage", "config" or "signal".
     reason: str
     signal: int = 0
+    output: str = ""  # What the command printed, which is never recorded.
+
+
+class Running(NamedTuple):
+    trial: Trial  # As it started.
+    since: float
+    units: Mapping[str, str]  # The study's at that time.
+    is_control: bool  # It repeats a point that worked, to see whether the command still does. It is not recorded.
 
 
 class Loop:
-    def __init__(self, study: Study, workers: Workers, logs: Path, show: Show):
-        self._study, self._workers, self._logs, self._show = study, workers, logs, show
-        self._deadline = time.monotonic() + (study.config.budget.time or math.inf)
-        self._slots: dict[int, int] = {}  # Of each running trial, by its id.
-        # Workers post a trial's id and outcome here. A signal posts None, to end the wait.
-        self._inbox: queue.SimpleQueue[tuple[int, Outcome | BaseException] | None] = queue.SimpleQueue()
+    """`follow_config` is called before each trial. It raises BocliError if the run cannot go on under the new one."""
+
+    def __init__(self, study: Study, workers: Workers, show: Show, follow_config: Callable[[], None]):
+        assert study.config.history
+        self._study, self._workers, self._show, self._follow_config = study, workers, show, follow_config
+        self._logs, self._lease = logs_folder(study.config.history), Lease(study.config.history)
+        self._started = time.monotonic()
+        self._slots: dict[int, Running] = {}
+        # Workers post a slot, its outcome and the time here. A signal posts None, to end the wait.
+        self._inbox: queue.SimpleQueue[tuple[int, Outcome | BaseException, float] | None] = queue.SimpleQueue()
         self._cancellation = Cancellation(wake=lambda: self._inbox.put(None))
-        self._failures = Failures(forgiven=set())
+        self._failures = Failures(study.ledger, forgiven=set())
+        self._outage: Ending | None = None
         self._lost_workers: set[int] = set()  # Trials whose worker died under them.
         self._is_winding_down = False
         self._expects_steps = bool(study.config.objective_keys.prune)
         self.finished = 0  # The trials that this run brought to an end.
 
     def run(self) -> Ending:
-        with self._cancellation, lease(self._logs) as runner:
+        with self._cancellation, self._lease:
             self._forgive_failures()
             try:
-                ending = self._work(runner)
+                ending = self._work()
             finally:
                 self._wind_down()
-            if ending.rule != "signal":
+                if self._outage:
+                    self._withdraw_streak()
+            if ending.rule not in ("signal", "config"):
                 self._record(ending)
         return ending
 
-    def _work(self, runner: str) -> Ending:
+    def _work(self) -> Ending:
         while not self._cancellation.is_set():
-            ending = self._fill(runner)
+            self._lease.renew()
+            ending = self._fill()
             if ending and not self._slots and not self._cancellation.is_set():
+                return ending
+            if self._workers.is_stalled() and (ending := self._time_out()):
                 return ending
             self._collect(timeout=1)
         number = self._cancellation.signal
@@ -71,44 +90,77 @@ class Loop:
 
     # Starting trials
 
-    def _fill(self, runner: str) -> Ending | None:
+    def _fill(self) -> Ending | None:
         """Starts trials until the workers are busy, or says why it will start no more."""
         while len(self._slots) < self._workers.capacity() and not self._cancellation.is_set():
-            trial = self._next_trial(runner)
+            if self._outage or any(running.is_control for running in self._slots.values()):
+                return self._outage
+            try:
+                self._follow_config()
+            except BocliError as error:
+                return Ending("config", str(error))
+            if self._start_control(is_ending=False):
+                return None
+            trial = self._next_trial()
             if isinstance(trial, Ending):
-                return trial
-            self._start(trial)
+                return None if not self._slots and self._start_control(is_ending=True) else trial
+            self._start(trial, self._job(trial, str(trial.id)))
+            self._show(trial, None)
             self._collect(timeout=0)
         return None
 
-    def _next_trial(self, runner: str) -> Trial | Ending:
+    def _next_trial(self) -> Trial | Ending:
         study = self._study
         # One transaction, so that runs which share a history also share its budget.
         with study.transaction() as ledger:
-            if reason := self._failures.reason_to_stop(has_ever_succeeded=ledger.counts["done"] > 0):
-                return Ending("failing", reason)
-            if time.monotonic() > self._deadline:
-                return Ending("time", f"the time limit of {study.config.budget.time:g} s is reached (budget.time)")
-            for lost in lost_trials(ledger, self._logs, runner):
+            if (last := self._failures.hopeless()) and not control_point(ledger, study.config):
+                reason = f"{len(last)} trials in a row failed: {last[-1].error}"
+                return Ending("failing", reason, output=last_words(last[-1]))
+            if ending := self._time_out():
+                return ending
+            for lost in self._lease.lost_trials(ledger):
                 study.finish(lost.id, "interrupted", {})
                 study.remark(f"Trial {lost.id} was lost with an earlier run, and will be tried again.")
             if met := stopping.rule_met(study, stopping.trial_limit(study)):
                 return Ending(*met)
             try:
-                return study.suggest_batch(1, runner=runner)[0]
+                return study.suggest_batch(1, runner=self._lease.name)[0]
             except Exhausted:
                 return Ending("exhausted", "the space is exhausted: every point has been tried")
 
-    def _start(self, trial: Trial) -> None:
-        study, used = self._study, set(self._slots.values())
-        ledger = study.ledger
-        slot = next(slot for slot in itertools.count() if slot not in used)
+    def _time_out(self) -> Ending | None:
+        limit = self._study.config.budget.time or math.inf
+        if time.monotonic() - self._started > limit:
+            return Ending("time", f"the time limit of {limit:g} s is reached (budget.time)")
+        return None
+
+    def _start_control(self, is_ending: bool) -> bool:
+        study, failures = self._study, self._failures
+        if not failures.needs_control(is_ending) or not (point := control_point(study.ledger, study.config)):
+            return False
+        count = len(failures.suspects)
+        study.remark(f"{count} trials in a row failed. Checking that the command still works at trial {point.id}.")
+        # Under an id that no trial has yet, so that it overwrites nobody's files.
+        job = self._job(
+            point._replace(id=study.ledger.next_id, params=study.config.space.active(point.params)), "check"
+        )
+        seed = point.evaluations[0].seed if point.evaluations else None
+        self._start(point, replace(job, pruner=None, repeats=1, seed=job.seed if seed is None else seed), True)
+        return True
+
+    def _job(self, trial: Trial, folder: str) -> Job:
+        study, ledger = self._study, self._study.ledger
         # Not from the id, so that a retry gets the seed of the trial that it replaces.
         seed = zlib.crc32(repr((study.seed, trial.params, ledger.spent)).encode())
-        job = Job.of(trial, study.config, self._logs / str(trial.id), seed, slot, pruner_for(study.config, ledger))
-        self._slots[trial.id] = slot
-        self._workers.start(job, lambda outcome: self._inbox.put((trial.id, outcome)))
-        self._show(trial, None)
+        return Job.of(trial, study.config, self._logs / folder, seed, self._slot(), pruner_for(study.config, ledger))
+
+    def _slot(self) -> int:
+        return next(slot for slot in itertools.count() if slot not in self._slots)
+
+    def _start(self, trial: Trial, job: Job, is_control: bool = False) -> None:
+        slot = self._slot()
+        self._slots[slot] = Running(trial, time.monotonic(), self._study.ledger.units, is_control)
+        self._workers.start(job, lambda outcome: self._inbox.put((slot, outcome, time.monotonic())))
 
     # Finishing trials
 
@@ -116,33 +168,64 @@ class Loop:
         """Waits for one outcome, and then takes all that are there."""
         with suppress(queue.Empty):
             while message := self._inbox.get(timeout=timeout):
-                id, outcome = message
-                del self._slots[id]
+                slot, outcome, ended = message
+                running, timeout = self._slots.pop(slot), 0
                 if isinstance(outcome, BaseException):
-                    self._abandon(id)
+                    self._abandon(running)
                     raise outcome
-                self._finish(id, outcome)
-                timeout = 0
+                if running.is_control:
+                    self._finish_control(running.trial, outcome)
+                elif recorded := self._finish(running, outcome):
+                    self._failures.note(*recorded, running.since, ended)
 
-    def _finish(self, id: int, outcome: Outcome) -> None:
-        study = self._study
-        with study.transaction() as ledger:
-            known = ledger.trials.get(id)
-            # Someone may have registered or discarded it by hand. A late result for an interrupted trial is welcome.
-            if not known or known.state not in ("pending", "interrupted") or known.state == outcome.state:
-                if outcome.metrics:
-                    study.remark(f"Trial {id} was settled elsewhere meanwhile. This run measured {outcome.metrics}.")
-                return
-            outcome = self._judged(known, outcome.in_units(ledger.units))
-            trial = study.record(outcome.of(known))
-        self._failures.note(trial, outcome)
+    def _finish_control(self, point: Trial, outcome: Outcome) -> None:
+        if outcome.state == "done":
+            self._failures.acquit_command()
+        elif outcome.state in CRASHED and not self._cancellation.is_set():
+            count = len(self._failures.suspects)
+            reason = f"{count} trials in a row failed, and so does the point of trial {point.id}, which had worked"
+            self._outage = Ending("outage", f"{reason}: {outcome.error}", output=last_words(outcome))
+
+    def _finish(self, running: Running, outcome: Outcome) -> tuple[Trial, Outcome] | None:
+        study, is_kept = self._study, False
+        try:
+            with study.transaction() as ledger:
+                known = self._find(ledger, running.trial) or running.trial._replace(id=ledger.next_id)
+                # Someone may have registered or discarded it by hand. A late result for an interrupted one is welcome.
+                if known.state not in ("pending", "interrupted") or known.state == outcome.state:
+                    return None
+                units = running.units if known.outdated else ledger.units
+                outcome = self._judged(known, outcome.in_units(units))
+                trial = study.record(outcome.of(known))
+            is_kept = True
+        finally:
+            if outcome.metrics and not is_kept:
+                study.remark(
+                    f"Trial {running.trial.id} was settled elsewhere, or cannot be recorded. "
+                    f"This run measured {outcome.metrics} at {running.trial.params}."
+                )
         if outcome.state != "interrupted":
             self.finished += 1
         self._show(trial, outcome)
         if self._expects_steps and outcome.state == "done":
             self._expects_steps = False
-            if not trial.curves:
+            if not trial.curves and study.config.objective_keys.prune:
                 study.remark(no_steps_remark(study.config))
+        return trial, outcome
+
+    def _find(self, ledger: Ledger, trial: Trial) -> Trial | None:
+        """By its run and its point. Its id may be another trial's, if the history was replaced meanwhile."""
+        space = self._study.config.space
+        params = space.backfilled(trial.params)
+
+        def is_it(other: Trial) -> bool:
+            is_ours = other.origin.runner == trial.origin.runner
+            return is_ours and other.params == params and space.key(other.params) == space.key(params)
+
+        if (same := ledger.trials.get(trial.id)) and is_it(same) and same.state == trial.state:
+            return same
+        matches = filter(is_it, ledger.trials.values())
+        return max(matches, key=lambda t: (t.state == trial.state, t.id == trial.id, t.id), default=None)
 
     def _judged(self, trial: Trial, outcome: Outcome) -> Outcome:
         """The outcome, given what its worker could not know."""
@@ -154,10 +237,11 @@ class Loop:
             self._lost_workers.add(trial.id)
         return outcome
 
-    def _abandon(self, id: int) -> None:
+    def _abandon(self, running: Running) -> None:
         self._is_winding_down = True
-        with suppress(BocliError, OSError):  # The next run recovers whatever cannot be recorded now.
-            self._finish(id, Outcome("interrupted"))
+        if not running.is_control:
+            with suppress(BocliError, OSError):  # The next run recovers whatever cannot be recorded now.
+                self._finish(running, Outcome("interrupted"))
 
     def _wind_down(self) -> None:
         """After a signal or an error: ends the running trials, and keeps any result that is already there."""
@@ -169,10 +253,17 @@ class Loop:
         while self._slots and time.monotonic() < deadline:
             with suppress(BocliError, OSError):
                 self._collect(timeout=0.1)
-        for id in self._slots:
-            self._abandon(id)
+        for running in self._slots.values():
+            self._abandon(running)
 
     # From one run to the next
+
+    def _withdraw_streak(self) -> None:
+        """Failures in an outage say nothing about their points, so they are tried again."""
+        with self._study.transaction() as ledger:
+            for suspect in self._failures.suspects:
+                if (trial := self._find(ledger, suspect)) and trial.state in CRASHED:
+                    self._study.record(trial._replace(state="interrupted"))
 
     def _record(self, ending: Ending) -> None:
         with self._study.transaction() as ledger:
@@ -180,15 +271,16 @@ class Loop:
                 return
             # A small budget may run out before the patience does.
             is_command_at_fault = ending.rule == "failing" or not ledger.counts["done"]
-            retry = tuple(self._failures.blamed_on_command) if is_command_at_fault else ()
+            blamed = self._failures.blamed_on_command() if is_command_at_fault else []
+            retry = tuple(trial.id for failed in blamed if (trial := self._find(ledger, failed)))
             self._study.record_stop(Stop(ending.rule, ending.reason, retry))
 
     def _forgive_failures(self) -> None:
-        """Failures that were the command's fault say nothing about their points, so they are tried again."""
+        """Likewise for those on which the command could not work, now that it may have been mended."""
         with self._study.transaction() as ledger:
             forgiven = [id for id in (ledger.stop.retry if ledger.stop else ()) if id in ledger.trials]
             for id in forgiven:
                 self._study.record(ledger.trials[id]._replace(state="interrupted"))
-        self._failures = Failures(set(forgiven))
+        self._failures = Failures(self._study.ledger, set(forgiven))
         if forgiven:
             self._study.remark(f"Trying again the {counted(len(forgiven), 'trial')} on which the command did not work.")

@@ -13,6 +13,9 @@ Report = Callable[[Outcome | BaseException], None]
 class Workers(Protocol):
     def capacity(self) -> int: ...
 
+    def is_stalled(self) -> bool:
+        """Whether there is nobody to run a job, so that waiting for one may never end."""
+
     def start(self, job: Job, report: Report) -> None:
         """`report` is called once, from any thread."""
 
@@ -28,6 +31,9 @@ class LocalWorkers:
 
     def capacity(self) -> int:
         return self._count
+
+    def is_stalled(self) -> bool:
+        return False
 
     def start(self, job: Job, report: Report) -> None:
         def work() -> None:

@@ -1,6 +1,6 @@
 """The results, with the replicates of each point pooled. The search and every view rank by it."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 
 from bocli.config import Config
@@ -11,8 +11,8 @@ from bocli.core.trial import Trial, mean_metrics
 class Dataset:
     """A point is its first trial, with the mean metrics, the evaluations and the ids of all its `replicates`."""
 
-    def __init__(self, config: Config, trials: Iterable[Trial]):
-        self._space, self._objective = config.space, config.objective
+    def __init__(self, config: Config, trials: Iterable[Trial], is_allowed: Callable[[Trial], bool]):
+        self._space, self._objective, self._is_allowed = config.space, config.objective, is_allowed
         self._trials: dict[Hashable, list[Trial]] = {}
         self._points: dict[Hashable, Trial] = {}
         for trial in trials:
@@ -37,7 +37,7 @@ class Dataset:
 
     def is_eligible(self, point: Trial) -> bool:
         """Whether it can be the best."""
-        return self._objective.is_feasible(point.metrics)
+        return self._objective.is_feasible(point.metrics) and self._is_allowed(point)
 
     @cached_property
     def best(self) -> Trial | None:

@@ -1,26 +1,45 @@
 """What a history remembers of its config, so that a change can be reported or refused."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from bocli.config import Config
 from bocli.core.errors import counted, listing
 from bocli.core.space import ABSENT, Parameter
-from bocli.core.trial import FINISHED
+from bocli.core.trial import FINISHED, Trial, id_ranges
 from bocli.core.values import to_text
+from bocli.store.comparison import MEANING, READING, differences
+from bocli.store.events import FORMAT, Event, config_mark
 from bocli.store.ledger import Ledger
+from bocli.store.secrets import hidden
 
 
-def define(config: Config) -> dict[str, Any]:
-    return {
+def define(config: Config, last: Event, written: str | None) -> Event:
+    """The config as a `study` event, but for its seed. `last` is the history's.
+
+    A run says which command is `written` in the config, as it may have been given another. Nobody else measures
+    anything, so for them that other command stands until the config's is changed.
+    """
+    texts = {"command": config.command_text} | {key: getattr(config.objective_keys, key) for key in READING}
+    meaning: Event = {key: text and hidden(text) for key, text in texts.items()}
+    own = meaning["command"] or ""
+    if written is not None:
+        meaning |= {"instead_of": hidden(written)} if hidden(written) != own else {}
+    elif last.get("instead_of") == own:
+        meaning |= {"command": last.get("command"), "instead_of": own}
+    elif not own and last.get("command"):
+        meaning |= {key: last[key] for key in MEANING if key in last}
+    definition = {
+        "format": FORMAT,
         "goals": dict(config.objective.goals),
         "version": config.objective_keys.version,
         "space": {name: describe(parameter) for name, parameter in config.space.items()},
         "constraints": [rule.text for rule in config.constraints],
         "require": [rule.text for rule in config.objective.requirements],
-        "command": config.command_text,
+        **meaning,
         "method": config.search.method,
     }
+    return definition | {"config": config_mark(definition)}
 
 
 def describe(parameter: Parameter) -> str:
@@ -28,18 +47,17 @@ def describe(parameter: Parameter) -> str:
     return f"{parameter}, when {when}" if when else str(parameter)
 
 
-def mismatch(ledger: Ledger, config: Config) -> str | None:
-    """Why the recorded results cannot be set beside new ones."""
-    old, version = ledger.definition, config.objective_keys.version
-    where = config.history or "The history"
+def mismatch(old: Event, trials: Collection[Trial], config: Config, where: object) -> str | None:
+    """Why the results of a history, whose last config was `old`, cannot be set beside new ones."""
+    version = config.objective_keys.version
     afresh = "or start a new history with --history FILE or `history:`"
-    if old["version"] != version and ledger.spent:
+    if old["version"] != version and any(trial.state in ("pending", *FINISHED) for trial in trials):
         return (
             f"{where} was recorded for objective.version {old['version']}, and the config says {version}. "
             f"Change the version back to go on with those results, {afresh}."
         )
     added = config.objective.goals.keys() - old["goals"].keys()
-    if added and any(not added <= trial.metrics.keys() for trial in ledger.having("done")):
+    if added and any(t.state == "done" and not t.outdated and not added <= t.metrics.keys() for t in trials):
         return (
             f"{where} was recorded for the metric {listing(old['goals'])}, and the config asks for "
             f"{listing(config.objective.goals)}. Change the objective back to go on with those results, {afresh}."
@@ -47,8 +65,19 @@ def mismatch(ledger: Ledger, config: Config) -> str | None:
     return None
 
 
+def outdated_remark(ledger: Ledger) -> str | None:
+    if not (trials := [trial for trial in ledger.outdated if trial.state == "done"]):
+        return None
+    configs = [ledger.definitions[mark] for mark in {t.config for t in trials} if mark in ledger.definitions]
+    keys = sorted({key for old in configs for key in differences(old, ledger.today)}) or ["objective or unit"]
+    return (
+        f"Not counted, as measured with another {' and '.join(keys)}: {counted(len(trials), 'result')} "
+        f"({listing(id_ranges(trial.id for trial in trials))}). If old and new results still compare, run `bocli keep`."
+    )
+
+
 def changes(ledger: Ledger, config: Config) -> Iterator[str]:
-    old, new = ledger.definition, define(config)
+    old, new = ledger.definition, ledger.today
     for name in old["space"].keys() - new["space"].keys():
         yield f"{name} was removed. Old trials still inform the search, by their other parameters"
     for name, now in new["space"].items():
@@ -61,10 +90,9 @@ def changes(ledger: Ledger, config: Config) -> Iterator[str]:
             outside = sum(name in t.params and not parameter.allows(t.params[name]) for t in ledger.having(*FINISHED))
             kept = f". Kept, though now outside it: {counted(outside, 'trial')}" if outside else ""
             yield f"{name} was {old['space'][name]}, and is now {now}{kept}"
-    for key in ("goals", "constraints", "require", "command", "method"):
-        if old.get(key) != new[key]:
-            advice = ". If old results no longer compare, raise objective.version" if key == "command" else ""
-            yield f"{key} was {_shown(old.get(key))}, and is now {_shown(new[key])}{advice}"
+    for key in ("goals", "constraints", "require", *MEANING, "method"):
+        if old.get(key, new[key]) != new[key]:
+            yield f"{key} was {_shown(old[key])}, and is now {_shown(new[key])}"
 
 
 def _shown(setting: Any) -> str:

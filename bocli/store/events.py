@@ -1,7 +1,10 @@
 """Trials as events and back, as docs/history.md describes them. Each event is checked as it is read or written."""
 
+import json
+import os
 from typing import Any, NamedTuple
 
+from bocli.core.errors import BocliError
 from bocli.core.trial import FINISHED, OPEN, STATES, Evaluation, Origin, Trial
 
 FORMAT = 2
@@ -15,19 +18,24 @@ REQUIRED_KEYS = {
     "result": {"id", "state", "params", "metrics"},
     "amended": {"id", "state"},
     "discarded": {"id"},
+    "merged": {"id", "state", "params", "metrics", "marks"},
     "stopped": {"reason"},
 }
 KEYS_BY_TYPE = {
     int: ("format", "seed", "id", "retry_of", "pair"),
-    str: ("version", "rule", "reason", "note", "error", "logs", "runner", "why", "model", "sheet"),
-    dict: ("goals", "space", "params", "metrics", "curves", "units"),
-    list: ("retry", "evaluations", "repeats", "curve"),
+    str: (
+        *("version", "instead_of", "rule", "reason", "time", "uid", "rev", "config", "kept_for"),
+        *("note", "error", "logs", "runner", "why", "model", "sheet"),
+    ),
+    dict: ("goals", "space", "params", "metrics", "curves", "units", "marks"),
+    list: ("retry", "evaluations", "repeats", "curve", "constraints"),
 }
 TYPES = {key: kind for kind, keys in KEYS_BY_TYPE.items() for key in keys}
 NUMBERS = {int, float}
 VALUES = {*NUMBERS, str, bool, type(None)}
 STATE_AFTER = {"queued": "queued", "suggested": "pending", "discarded": "discarded"}  # The others name theirs.
 ORIGIN_KEYS, EVALUATION_KEYS = frozenset(Origin._fields), frozenset(Evaluation._fields)
+TEXTS = ("note", "error", "logs", "config", "kept_for")  # Of a trial.
 BLANK = Trial(0, "", {}, {})
 
 
@@ -39,20 +47,21 @@ class Stop(NamedTuple):
     retry: tuple[int, ...] = ()  # The trials that a broken command failed.
 
 
-def event_for(trial: Trial, old: Trial | None) -> Event:
+def event_for(trial: Trial, old: Trial | None, kind: str = "") -> Event:
     """What takes a trial from `old`, or from nothing, to what it is now."""
     old = old or BLANK
-    kind = _kind(old.state, trial.state)
+    kind = kind or _kind(old.state, trial.state)
     event: Event = {"event": kind, "id": trial.id}
-    if kind in ("result", "amended"):
+    if kind in ("result", "amended", "merged"):
         event |= {"state": trial.state, "params": trial.params, "metrics": trial.metrics}
     elif kind != "discarded":
         event["params"] = trial.params
     event |= _changes(trial.origin, old.origin)
-    if kind == "result" and trial.evaluations not in ((), (Evaluation(trial.metrics),)):
+    is_converted = kind == "amended" and trial.units != old.units
+    if is_converted or (kind in ("result", "merged") and trial.evaluations not in ((), (Evaluation(trial.metrics),))):
         event["evaluations"] = [_changes(evaluation, Evaluation({})) for evaluation in trial.evaluations]
         event |= {} if trial.seconds is None else {"duration": trial.seconds}
-    return event | {key: getattr(trial, key) for key in ("note", "error", "logs") if _differ(trial, old, key)}
+    return event | {key: getattr(trial, key) for key in TEXTS if _differ(trial, old, key)}
 
 
 def _kind(before: str, now: str) -> str:
@@ -66,6 +75,53 @@ def _kind(before: str, now: str) -> str:
     return "result" if has_ended or not before else "amended"
 
 
+def next_rev(rev: str) -> str:
+    """Each event of a trial adds a few random digits, so that what it follows is plain in any mix of histories."""
+    return rev + os.urandom(2).hex()
+
+
+def descends(event: Event, uid: str, rev: str) -> bool:
+    """Whether an event that has a `rev` comes after the one that had these."""
+    return bool(event.get("uid", "") == uid and event["rev"] != rev and event["rev"].startswith(rev))
+
+
+def can_follow(event: Event, old: Trial) -> bool:
+    """Whether one history can have both. This is all that tells joined histories of format 1 from a sound one."""
+    match event["event"]:
+        case "queued":
+            return False
+        case "suggested":
+            return old.state == "queued" and event.get("why") == "queued" and "retry_of" not in event
+        case "result":
+            return old.state in (*OPEN, "interrupted")
+    return True
+
+
+def is_repeat(study: Event, last: Event) -> bool:
+    """A history has another `study` event only when its config has changed."""
+    return bool(last) and all(last.get(key) == value for key, value in study.items() if key != "time")
+
+
+def remember(study: Event, definitions: dict[str, Event]) -> Event:
+    """Files a `study` event under its mark. What format 1 did not record is as it was first recorded after."""
+    study = study if "config" in study else study | {"config": config_mark(study)}
+    if "pattern" in study and not any("pattern" in old for old in definitions.values()):
+        reading = {key: study.get(key) for key in ("pattern", "result_file")}
+        definitions |= {mark: old | reading for mark, old in definitions.items()}
+    definitions.setdefault(study["config"], study)
+    return study
+
+
+def config_mark(study: Event) -> str:
+    return digest({key: value for key, value in study.items() if key not in ("event", "time", "seed", "method")})[:10]
+
+
+def digest(content: object) -> str:
+    from hashlib import blake2b
+
+    return blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=6).hexdigest()
+
+
 def _changes(new: Any, old: Any) -> Event:
     return {key: getattr(new, key) for key in new._fields if _differ(new, old, key)} if new != old else {}
 
@@ -75,19 +131,22 @@ def _differ(new: object, old: object, key: str) -> bool:
 
 
 def trial_after(event: Event, old: Trial | None, definition: Event) -> Trial:
-    old, get = old or BLANK, event.get
+    old, get = old if old and event["event"] != "merged" else BLANK, event.get
     state, metrics, origin = STATE_AFTER.get(event["event"]) or event["state"], get("metrics", old.metrics), old.origin
     if keys := ORIGIN_KEYS.intersection(event):
         origin = origin._replace(**{key: event[key] for key in keys})
-    if event["event"] == "result":
+    if event["event"] in ("result", "merged") or "evaluations" in event:
         evaluations = _evaluations(event, definition)
     elif metrics == old.metrics:
         evaluations = old.evaluations
     else:  # A correction takes the place of all that was measured.
-        evaluations = (Evaluation(metrics, old.seconds, curves=old.curves),)
+        evaluations = (Evaluation(metrics, old.seconds, curves=old.curves, units=old.units),)
     error = "" if state == "done" else get("error", old.error)
     params, note, logs = get("params", old.params), get("note", old.note), get("logs", old.logs)
-    return Trial(event["id"], state, params, metrics, note, origin, evaluations, error, logs)
+    config, kept_for = get("config", old.config), get("kept_for", old.kept_for)
+    if "rev" not in event and (not config or (old.is_waiting and (origin.runner or "metrics" in event))):
+        config = definition.get("config", "")  # Format 1 goes by the last `study` event.
+    return Trial(event["id"], state, params, metrics, note, origin, evaluations, error, logs, config, kept_for)
 
 
 def _evaluations(result: Event, definition: Event) -> tuple[Evaluation, ...]:
@@ -105,6 +164,13 @@ def _evaluations(result: Event, definition: Event) -> tuple[Evaluation, ...]:
 
 def is_newer(event: Event) -> bool:
     return type(event.get("format")) is int and event["format"] > FORMAT
+
+
+def too_new(place: str, event: Event) -> BocliError:
+    return BocliError(
+        f"{place}: this history has format {event['format']}, and this bocli reads up to {FORMAT}. "
+        "The file is unchanged. Upgrade bocli to a newer version."
+    )
 
 
 def event_fault(event: Event) -> str | None:
@@ -147,6 +213,7 @@ CONTENTS: dict[str, Any] = {
     "metrics": lambda metrics: _are_numbers(metrics.values()),
     "duration": lambda seconds: _are_numbers([seconds]),
     "seconds": lambda seconds: _are_numbers([seconds]),
+    "command": lambda command: type(command) in (str, type(None)),
     "retry": _are_numbers,
     "curve": _is_curve,
     "curves": lambda curves: all(map(_is_curve, curves.values())),

@@ -1,31 +1,42 @@
 """The trials that a sequence of events amounts to. docs/history.md describes the events."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 
 from bocli.config import Config
 from bocli.core.trial import FINISHED, OPEN, WITHDRAWN, Trial
+from bocli.store.comparison import differences, is_ruled_out
 from bocli.store.dataset import Dataset
-from bocli.store.events import Event, Stop, trial_after
+from bocli.store.events import Event, Stop, can_follow, descends, is_repeat, remember, trial_after
+
+RULES = ("space", "constraints")
 
 
 class Ledger:
-    """Every count is kept up to date, so that the cost of one more event does not grow with the history."""
+    """Every count is kept up to date, so that the cost of one more event does not grow with the history.
+
+    Outdated trials are in `trials` and `outdated`, and count for nothing else.
+    """
 
     def __init__(self, config: Config):
         self._config = config
         self.trials: dict[int, Trial] = {}
-        self.counts: Counter[str] = Counter()
+        self.stamps: dict[int, tuple[str, str]] = {}  # The `uid` and `rev` of each trial's last event.
+        self.counts: Counter[str] = Counter()  # By state, or else as "outdated".
         self.open: dict[int, Trial] = {}
         self.to_retry: dict[int, Trial] = {}  # Interrupted, and not yet taken up again.
-        self.definition: Event = {}  # The config as it was last recorded.
+        self.definition: Event = {}  # The config as it was last recorded,
+        self.definitions: dict[str, Event] = {}  # and each that ever was, by its mark.
+        self.today: Event = {}  # The config as it would be recorded now.
         self.stop: Stop | None = None  # Why the last run ended, if nothing has happened since.
         self.units: dict[str, str] = {}  # Each metric's first.
         self.next_id = 1
         self.finish_order: dict[int, None] = {}
         self.corrections = 0  # Rises whenever a finished trial changes.
         self.withdrawals = 0  # Rises whenever a point becomes free again.
+        self._comparable: set[str] = set()  # The marks of the configs that have today's objective,
+        self._as_strict: set[str] = set()  # and of those that have today's space and constraints.
 
     @property
     def spent(self) -> int:
@@ -41,56 +52,104 @@ class Ledger:
         return self, self.finished, self.corrections
 
     def having(self, *states: str) -> list[Trial]:
-        return [trial for trial in self.trials.values() if trial.state in states]
+        return [trial for trial in self.trials.values() if trial.state in states and not trial.outdated]
+
+    @property
+    def outdated(self) -> list[Trial]:
+        return [trial for trial in self.trials.values() if trial.outdated] if self.counts["outdated"] else []
 
     @cached_property
     def taken(self) -> Counter[Hashable]:
         """How many trials stand at each point."""
-        return Counter(self._config.space.key(t.params) for t in self.trials.values() if t.state not in WITHDRAWN)
+        return Counter(self._config.space.key(trial.params) for trial in self.having(*OPEN, *FINISHED))
 
     @cached_property
     def dataset(self) -> Dataset:
-        return Dataset(self._config, self.having("done"))
+        return self.dataset_of(self.having("done"))
+
+    def dataset_of(self, trials: Iterable[Trial]) -> Dataset:
+        return Dataset(self._config, trials, self.is_allowed)
+
+    def is_allowed(self, trial: Trial) -> bool:
+        """Whether no constraint, bound or choice that has changed since it was recorded rules it out."""
+        if trial.config in self._as_strict:
+            return True
+        return not is_ruled_out(trial.params, self.definitions.get(trial.config, {"space": {}}), self._config)
+
+    def compares(self, trial: Trial) -> bool:
+        return trial.config in self._comparable or trial.kept_for in self._comparable
+
+    def _is_outdated(self, trial: Trial) -> bool:
+        return not self.compares(trial) and trial.state not in WITHDRAWN and not trial.is_waiting
+
+    def clash(self, event: Event) -> str | None:
+        """What shows that the event is from another history than those before it."""
+        if event["event"] == "study":
+            is_second_start = event["format"] == 1 and is_repeat(event, self.definition)
+            return "it begins a second time" if is_second_start else None
+        if (old := self.trials.get(event.get("id", 0))) is None:
+            return None
+        uid, rev = self.stamps[old.id]
+        follows = descends(event, uid, rev) if "rev" in event else can_follow(event, old) and not rev
+        return None if follows else f"an earlier line tells another story of trial {old.id}"
 
     def apply(self, event: Event) -> None:
         self.stop = None
         if event["event"] == "study":
-            self.definition = event
+            self.definition = remember(event, self.definitions)
+            self._comparable.add(self.definition["config"])  # Until `judge` is called.
         elif event["event"] == "stopped":
             self.stop = Stop(event.get("rule", ""), event["reason"], tuple(event.get("retry", ())))
         else:
-            trial = trial_after(event, self.trials.get(event["id"]), self.definition)
+            id = event["id"]
+            trial = trial_after(event, self.trials.get(id), self.definition)
             params = self._config.space.backfilled(trial.params)
+            self.stamps[id] = event.get("uid", ""), event.get("rev", "")
             self._put(trial if params is trial.params else trial._replace(params=params))
 
+    def judge(self, today: Event) -> None:
+        """Sets each recorded config beside today's. Call it after `study` events, which may change what that is."""
+        self.today, configs = today, self.definitions.items()
+        self._as_strict = {mark for mark, old in configs if all(old.get(key) == today[key] for key in RULES)}
+        comparable = {mark for mark, old in configs if not differences(old, today)}
+        if comparable != self._comparable:
+            self._comparable = comparable
+            for trial in [trial for trial in self.trials.values() if trial.outdated != self._is_outdated(trial)]:
+                self._put(trial)
+            self.units = {name: unit for trial in reversed(self.having("done")) for name, unit in trial.units.items()}
+
     def _put(self, trial: Trial) -> None:
-        old = self.trials.get(trial.id)
-        self.trials[trial.id] = trial
-        self.next_id = max(self.next_id, trial.id + 1)
-        self.counts[trial.state] += 1
-        if old:
-            self.counts[old.state] -= 1
-            self.open.pop(old.id, None)
-            self.to_retry.pop(old.id, None)
-            self.withdrawals += trial.state in WITHDRAWN or old.params != trial.params
-            self.corrections += old.state in FINISHED
-        if trial.state in FINISHED:
-            self.finish_order[trial.id] = None
+        if trial.outdated != self._is_outdated(trial):
+            trial = trial._replace(outdated=not trial.outdated)
+        id, old = trial.id, self.trials.get(trial.id)
+        before, now = old and ("outdated" if old.outdated else old.state), "outdated" if trial.outdated else trial.state
+        self.trials[id] = trial
+        self.next_id = max(self.next_id, id + 1)
+        self.counts[now] += 1
+        if old and before:
+            self.counts[before] -= 1
+            self.open.pop(id, None)
+            self.withdrawals += now in WITHDRAWN or trial.outdated or old.params != trial.params
+            self.corrections += before in FINISHED
+        if now in FINISHED:
+            self.finish_order[id] = None
         elif old:
-            self.finish_order.pop(trial.id, None)
+            self.finish_order.pop(id, None)
         self.to_retry.pop(trial.origin.retry_of or 0, None)
-        if trial.state in OPEN:
-            self.open[trial.id] = trial
-        elif trial.state == "interrupted" and not (old and old.state == "interrupted"):
-            self.to_retry[trial.id] = trial
-        if trial.state == "done" and trial.evaluations and (units := trial.evaluations[0].units):
+        if now in OPEN:
+            self.open[id] = trial
+        if now != "interrupted":
+            self.to_retry.pop(id, None)
+        elif before != now or id in self.to_retry:
+            self.to_retry[id] = trial
+        if now == "done" and (units := trial.units):
             self.units = {**units, **self.units}
         if "taken" in vars(self):
             for version, change in ((old, -1), (trial, 1)):
-                if version and version.state not in WITHDRAWN:
+                if version and version.state not in WITHDRAWN and not version.outdated:
                     self.taken[self._config.space.key(version.params)] += change
         if "dataset" in vars(self):
-            if old and old.state == "done":
+            if before == "done":
                 del self.dataset
-            elif trial.state == "done":
+            elif now == "done":
                 self.dataset.add(trial)
