@@ -82,6 +82,9 @@ def short(value):
         "loss=0.3\nsaved loss plot\nplotted the loss 3 times\nloss is low",
         "loss: 0.3, val loss: 9",
         "training....loss=0.3",
+        "loss.........: 0.3",
+        "loss=0.3\nNew best loss: 0.3",
+        "loss=0.3\nSGDRegressor(alpha=1, loss='huber')",
         "loss=0.3\nt.py:3: UserWarning: sizes differ\n  loss = mse(a, b)",
         "loss=0.3\n" + "noise " * 200_000,
         "x" * 600_000 + " loss=0.3 " + "y" * (output.BLOCK - 5),
@@ -98,6 +101,7 @@ def test_an_ordinary_last_mention_is_read(read, text):
         *["nan", "-inf", "None", "NA", "1e999", "", "diverged", "********", "-1.#IND", "1.#QNAN", "<0.001", "∞", "--"],
         *["1\u202f234", "12 345 678", "1,234.5", "0,3", "1'234", "1.2.3", "1:30", "0x1F", "2M", "3/4", "1e", "1½"],
         *["2 x 10^-3", "2×10⁻³", "10^-3", "1.5 E-3", "0.25-101", "0.3+0.1j", "1 min 30", "1m30", "2027-01-02"],
+        *["12:30:05", "[1] NA"],
         *["[0.4, 0.3]", "0.4 0.3", "0.9 -> 0.3", "Fraction(3, 4)", "0.9loss=0.3", '{"mean": 1}'],
     ],
 )
@@ -108,7 +112,15 @@ def test_a_last_value_that_is_not_one_number_fails_whatever_came_before(read, va
 
 @pytest.mark.parametrize(
     "text",
-    ["loss nan", "loss is NaN, stopping", '{"loss": null}', "│ loss │ 0.3 │ 0.4 │", "| step | loss |\n| 2 | 0.3 |"],
+    [
+        "loss nan",
+        "loss is NaN, stopping",
+        '{"loss": null}',
+        "│ loss │ 0.3 │ 0.4 │",
+        "| step | loss |\n| 2 | 0.3 |",
+        "step,loss\n2,0.3",
+        "loss diverged",
+    ],
 )
 def test_other_last_mentions_that_cannot_be_read(read, text):
     assert isinstance(read(EARLIER + text), str)
@@ -192,6 +204,12 @@ def test_a_number_that_may_belong_to_the_next_name_is_not_taken(read):
     assert read(go, pattern=r"(\S+) ns/op") == (1234, "ns/op")
 
 
+def test_a_key_in_json_too_large_to_hold_is_read_only_if_it_is_the_outer_one(read):
+    rows = '{"loss": 9, "text": "%s"}, ' % ("x" * 2000) * (output.LARGEST_BLOCK // 2000)
+    assert "too large" in read(f'{{"loss": 1, "rows": [{rows}{{"loss": 9}}]}}')
+    assert read(f'{{"rows": [{rows}{{}}], "loss": 1}}') == 1
+
+
 def test_another_metrics_name_is_no_mention(read):
     assert read("loss: 1\nval loss: 2", record="val loss") == 1
 
@@ -207,6 +225,11 @@ def test_another_metrics_name_is_no_mention(read):
         (r"took (\S+) ms", "took 900 ms\ntook 1.2 s", str),
         (r"([\d.]+) ms", "1,234.5 ms", str),
         (r"([\d.]+)s", "1m30s", str),
+        (r"(\d+) ms", "took 1 234 ms", str),
+        (r"([\d.]+) ms", "run 1: 900 ms\nrun 2: 1.2 s", str),
+        (r"^([\d.]+)$", "2\n100% done\nNone of them failed", 2),
+        (r"(?<=v=)[\d.]+", "v=7\nv=NA", str),
+        (r"([\d.]+) ms", "query 900 ms\ndone in 3 s", (900, "ms")),
         (r"loss.*?([\d.]+)", "loss -2", str),
         (r"loss=(\d+)", "loss=1 234", str),
         (r"loss=([\d.]+)", "loss=1e-05", 1e-5),

@@ -178,6 +178,12 @@ def test_a_formula_that_is_right_is_not_refused(command, expected):
     assert run_template(command, space, {"x": -3}).strip() == expected
 
 
+def test_text_that_a_second_shell_would_split_is_refused_unless_it_is_options():
+    names, options = {"v": {"choices": ["a b", "c"]}}, {"v": {"choices": ["-O2 -g", ""]}}
+    assert "'a b' as one argument" in faults("bash -c 'prog {v} 2'", names)
+    assert not faults("""bash -c 'prog "{v}" 2'; prog {v} 2""", names) + faults("bash -c 'cc {v} a.c'", options)
+
+
 def test_the_command_names_the_fix_before_anything_runs(bocli):
     bocli.sweep("awk 'BEGIN { print {x}^2 }' --beta {momentum}", space=ABSENCE | {"x": {"low": -1, "high": 1}})
     message = bocli.refuses("run")

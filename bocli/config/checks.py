@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from bocli.config.document import Document, Location
 from bocli.config.metric_names import metric_name_fault, metrics_in, twin_faults
 from bocli.config.parameters import read_space
-from bocli.config.pattern import CLOCK, compile_pattern
+from bocli.config.pattern import RUN_TIME, compile_pattern
 from bocli.config.schema import Acquisition, Budget, ConfigKeys, ObjectiveKeys, Search
 from bocli.config.sections import read_section, unknown_key
 from bocli.core.errors import hint
@@ -187,7 +187,7 @@ def _output_faults(config: Config) -> Faults:
             _, groups = compile_pattern(objective.pattern, config.objective.metrics)
         except ValueError as error:
             yield ("objective", "pattern"), str(error)
-    is_timed = CLOCK in config.objective.goals and CLOCK not in groups
+    is_timed = RUN_TIME in config.objective.goals and RUN_TIME not in groups
     if objective.prune and (objective.repeats > 1 or objective.result_file or is_timed):
         fix = "Remove it, or else repeats, result_file and the objective `seconds`."
         yield ("objective", "prune"), f"pruning follows a metric that one evaluation prints as it goes. {fix}"

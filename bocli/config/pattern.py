@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bocli.core.errors import hint
 
-CLOCK = "seconds"  # The metric that is built in.
+RUN_TIME = "seconds"  # The metric that is built in.
 
 
 def compile_pattern(text: str, metrics: Sequence[str]) -> tuple[re.Pattern[str], dict[str, int]]:
@@ -29,12 +29,12 @@ def compile_pattern(text: str, metrics: Sequence[str]) -> tuple[re.Pattern[str],
 
 def _meant(text: str, metrics: Sequence[str]) -> str:
     """The objective. But `seconds` needs no pattern, so beside it a pattern is for the metric that it spells."""
-    if CLOCK not in metrics:
+    if RUN_TIME not in metrics:
         return metrics[0]
     words = re.sub(r"\\[a-zA-Z]", " ", text).lower()
-    if metrics[0] != CLOCK:
-        return CLOCK if re.match(rf"\W*{CLOCK}", words) else metrics[0]
+    if metrics[0] != RUN_TIME:
+        return RUN_TIME if re.match(rf"\W*{RUN_TIME}", words) else metrics[0]
     spelt = (
         name for name in metrics if re.search(rf"\b{re.escape(name.lower())}{'' if name[2:] else '(?![a-z])'}", words)
     )
-    return next(spelt, CLOCK)
+    return next(spelt, RUN_TIME)

@@ -27,7 +27,7 @@ PREFIXES = {"kilo": 1, "mega": 2, "giga": 3, "tera": 4, "k": 1, "m": 2, "g": 3, 
 SIZE = re.compile(rf"(?i:(?:({'|'.join(PREFIXES)})(i)?)?(b|bytes?|bits?|bps))")
 # These are known for units, so that a change is noticed. They are not converted.
 OTHERS = re.compile(
-    r"[pnuµμmcdkKMGT]?(?:m|g|l|L|Hz|W|Wh|J|V|A|N|Pa|eV|mol|M|cal|bar|(?i:flops?))|[%‰×xKGT$€£¥]|°[CF]?|dBm?|pp[mb]"
+    r"(?![AN]$)[pnuµμmcdkKMGT]?(?:m|g|l|L|Hz|W|Wh|J|V|A|N|Pa|eV|mol|M|cal|bar|(?i:flops?))|[%‰×xKGT$€£¥]|°[CF]?|dBm?|pp[mb]"
     r"|(?i:per ?cent|pct|[fqrt]ps|iops|rpm|deg|degrees?|rad|usd|eur|gbp|cents?|dollars?|ft|lbs?|oz|mph|miles?"
     r"|(?:kilo|centi|milli)?(?:met(?:er|re)|gram|watt|joule|lit(?:er|re))s?|months?|years?)"
 )

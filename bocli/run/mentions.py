@@ -4,46 +4,39 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from bocli.core.units import is_unit
 from bocli.core.values import NUMBER, quoted
-from bocli.run import output
+from bocli.run import output, phrases
 from bocli.run.quantity import REACH, VALUE, Quantity, Unreadable, not_plain, read_quantity
 
 LOOK_BACK = 10_000  # Mentions, for another metric whose name ends alike.
-BAR = "[|│┃║]"
+# What ties a name to its value. After a mere space, only a value makes it a mention.
+TIE = rf"""
+    (?: \ ?[(\[] (?P<note>[^()\[\]\n]{{1,40}}) [)\]] | \ (?:at|after)\ [\w\ ]{{1,30}} (?=[=:]\ *{VALUE}) | \.\.++ )?
+    (?: [^\S\n]*+ (?: (?P<sign>=[=>]?|:=|[:：](?!:)) | (?P<bar>{phrases.BAR}) ) [^\S\n]*
+      | (?: [^\S\n]++ (?:(?:is|was|of|has|became|->|<-|[-–—→≈~]|\.\.+)\ +)? | [,;>] ) (?={VALUE}|tensor\()
+    )"""
 WRAPPING = re.compile(
-    r"""(?:\[1\]\ +(?=[-+.\d]) | <tf\.Tensor:[^>]*numpy=)?  # R, TensorFlow
+    r"""(?:\[1\]\ + | <tf\.Tensor:[^>]*numpy=)?  # R, TensorFlow
     (?:[A-Za-z][\w.]*\()*  # tensor(0.3), np.float64(0.3)
     (?:[\[(]+\ *(?=[^\s,\])]+\ *[\])]))?  # array([0.3]), but not [0.3, 0.4]
     (?:\\?["']|[~≈`]|\*\*(?!\*))?""",
     re.VERBOSE,
 )
-# After a number: others that have as good a claim.
-CHANGE = re.compile(rf" *(?:->|=>|→) *{VALUE}")
-LIST = re.compile(rf",? +[-+]?[0-9]*\.[0-9]+(?:[eE][-+]?[0-9]+)?(?:,? +[-+]?\.?[0-9]|\s*$)|, *{NUMBER} *\)")
-COLUMN = re.compile(r"(?:[ \t]+|[,;] ?)[-+]?\.?[0-9]")
-WORDS_BEFORE = re.compile(r"(?<![^\s,;|│(\[{\"'])((?:[^\W\d][\w'@-]{0,30} ){1,2}|[^\W\d]\w{0,30}:)\Z")
-# Words before a name that do not make it the name of something else.
-ASIDES = re.compile(
-    r"trace|debug|info|notice|warn(?:ing)?|error|critical|log|root|am|pm|utc|z|"
-    r"a|an|the|my|our|its|and|with|at|of|to|for|is|was|has|had|got|gave|gives|now|then|so|"
-    r"final|last|latest|current|new|initial|starting|start|ending|end|result(?:s|ing)?|metrics?|summary|"
-    r"ok|done|finished|completed?|converged|reached|achieved|obtained|improved|stopped|saved|"
-    r"(?:epoch|step|iter|iteration|trial|run|round)s?[-_]?\d*"
-)
 STRING = re.compile(r'"(?:[^"\\]|\\.){0,2000}+"')
-BRACE = r"""(?P<open>(?:["'](?P<parent>[^"'{}]{1,200})["']: *\[? *)?\{)|(?P<close>\})"""
+BRACE = r"""(?P<open>(?:["'](?P<parent>[^"'{}]{1,200})["']:\ *\[?\ *)?\{)|(?P<close>\})"""
 INDENTED_JSON = re.compile(r'\{\n\s*"')
 DECODER = json.JSONDecoder()
 
 
 class Mention(NamedTuple):
-    qualifier: str  # `val ` of `val loss`, or `val.` of a nested key. Empty if it has none.
+    name: str  # In full, such as `val loss` for `loss`, or `val.loss` for a nested key.
+    is_nested: bool
     match: re.Match[str]
 
 
@@ -62,32 +55,40 @@ class Name:
 
     def is_labelled(self, path: Path) -> bool:
         """Whether the file has it as `name=` or `name:` anywhere."""
-        return any(self._label.search(_tidy(block)) for block in output.blocks_from_end(path) if self.may_be_in(block))
+        return any(
+            match["sign"] and not phrases.is_no_value(match)
+            for block in output.blocks_from_end(path)
+            if self._core in block and self._label.search(block)
+            for match in self._mention.finditer(_tidy(block))
+        )
 
     def last_in(self, path: Path) -> Quantity | None:
         mentions = self._from_end(path)
         if not (last := next(mentions, None)):
             return None
-        if last.qualifier:
-            for earlier in islice(mentions, LOOK_BACK):
-                if earlier.qualifier or not last.qualifier.endswith("."):
-                    self._require_same(earlier, last)
+        if last.name != self.name:
+            plain = self.name if last.is_nested else None  # A result may come wrapped, after its steps.
+            names = (last.name.casefold(), plain and plain.casefold())
+            if rival := next(
+                (other for other in islice(mentions, LOOK_BACK) if other.name.casefold() not in names), None
+            ):
+                self._require_agreement(rival, last)
         return self.read(last)
 
     def in_line(self, line: str) -> Mention | None:
-        """The last of the outermost, and one without a qualifier before all else."""
+        """The last of the outermost, and one with the plain name before all else."""
         best: dict[str, Mention] = {}
         least = (float("inf"), True)
-        for rank, mention in self._all(line):
+        for rank, mention in self._all(line) if self.may_be_in(line) else ():
             if rank < least:
                 best, least = {}, rank
             if rank == least:
-                best[mention.qualifier] = mention
-        if "" in best or not best:
-            return best.get("")
+                best[mention.name] = mention
+        if self.name in best or not best:
+            return best.get(self.name)
         first, *others = best.values()
         for other in others:
-            self._require_same(first, other)
+            self._require_agreement(first, other)
         return first
 
     def read(self, mention: Mention) -> Quantity:
@@ -96,19 +97,26 @@ class Name:
         wrapping = WRAPPING.match(text)
         assert wrapping
         quantity, rest = read_quantity(text[wrapping.end() :], self.name)
-        if _has_rivals(match, quantity, rest):
+        if phrases.has_rivals(match, quantity, rest):
             raise not_plain(self.name, text)
         note = match["note"] or ""
         return quantity._replace(unit=note) if is_unit(note) and not quantity.unit else quantity
 
     def _from_end(self, path: Path) -> Iterator[Mention]:
+        is_last = True
         for block in output.blocks_from_end(path, whole_objects=True):
-            if not self.may_be_in(block):
+            if self._core not in block or not self._sign_of_it.search(block):
                 continue
             self._require_whole(block)
+            below = ""
             for line in reversed(_tidy(block).split("\n")):
-                if self._mention.search(line) and (mention := self.in_line(line)):
-                    yield mention
+                if self._core in line:
+                    if mention := self.in_line(line):
+                        yield mention
+                    elif is_last and phrases.heads_column(self.name, line, below):
+                        raise Unreadable(f"{self.name} is last printed as a column. Pick its row by objective.pattern")
+                    is_last = is_last and not mention
+                below = line
 
     def _all(self, line: str) -> Iterator[tuple[tuple[float, bool], Mention]]:
         """Each with its rank: how deep in braces it lies, and whether it is mere text there."""
@@ -129,22 +137,19 @@ class Name:
                 if not f".{path}{self._last_part}".endswith(f".{self.name}"):
                     continue
                 path = (path + self._last_part).removesuffix(self.name)
-            before = line[max(match.start() - 80, 0) : match.start()]
-            if not before.endswith(self._longer) and not _is_prose(match, before):
-                qualifier = ("" if ASIDES.fullmatch(path[:-1]) else path) or _qualifier(match, before)
-                yield (len(parents), bool(parents and not match["quote"])), Mention(qualifier, match)
+            if not phrases.before(match).endswith(self._longer) and not phrases.is_no_value(match):
+                is_nested = bool(path) and not phrases.ASIDES.fullmatch(path[:-1])
+                name = path + self.name if is_nested else phrases.qualified(match, self.name)
+                yield (len(parents), bool(parents and not match["quote"])), Mention(name, is_nested, match)
 
-    def _require_same(self, first: Mention, second: Mention) -> None:
-        if first.qualifier.casefold() != second.qualifier.casefold():
-            a, b = (self._full_name(mention) for mention in (first, second))
-            raise Unreadable(
-                f"{self.name} is ambiguous: the output has both {quoted(a)} and {quoted(b)}. "
-                "Give the metric its full name, or set objective.pattern"
-            )
-
-    def _full_name(self, mention: Mention) -> str:
-        words, _, note = mention.qualifier.partition("\n")
-        return words + self.name + note
+    def _require_agreement(self, first: Mention, second: Mention) -> None:
+        with suppress(Unreadable):
+            if self.read(first) == self.read(second):
+                return
+        raise Unreadable(
+            f"{self.name} is ambiguous: the output has both {quoted(first.name)} and {quoted(second.name)}. "
+            "Give the metric its full name, or set objective.pattern"
+        )
 
     def _require_whole(self, block: str) -> None:
         """In an object too large for a block, only an outermost key is sure to be the right one."""
@@ -161,33 +166,38 @@ class Name:
         forms = dict.fromkeys([self.name, escaped, escaped.replace("/", r"\/"), self._last_part])
         # The first letter comes before the look behind, since a search then skips ahead to it.
         keys = [rf"{re.escape(form[0])}(?<![\w/@-].)(?<!\w\..){re.escape(form[1:])}" for form in forms]
-        longer = r"(?!:[0-9]*\.[0-9]+(?: *[=:]|\s+[0-9]))" if re.search(r"\.[0-9]+$", self.name) else ""  # mAP@.5:.95
+        longer = r"(?!:[0-9]*\.[0-9]+(?:\ *[=:]|\s+[0-9]))" if re.search(r"\.[0-9]+$", self.name) else ""  # mAP@.5:.95
         return rf"""(?P<key>{"|".join(keys)}){longer}(?:(?P<quote>["'])|\\"|\*\*|`)?"""
 
     @cached_property
+    def _sign_of_it(self) -> re.Pattern[str]:
+        """A mention, or the title of a column."""
+        return re.compile(rf"{self._key}(?:{TIE}|(?=(?:[,;\t]|\ \ |$)[^\n]{{0,500}}+\n\ *{VALUE}))", re.X | re.M)
+
+    @cached_property
     def _label(self) -> re.Pattern[str]:
-        return re.compile(rf"{self._key}[ \t]*[=:]")
+        return re.compile(rf"{self._key}[^\S\n]*[=:]")
 
     @cached_property
     def _mention(self) -> re.Pattern[str]:
-        return re.compile(
-            self._key
-            + r"(?:[ \t]?[(\[](?P<note>[^()\[\]\n]{1,40})[)\]]|(?: (?:at|after) [\w ]{1,30}(?=[=:] *"
-            + rf"{VALUE})))?"
-            + rf"(?:[ \t]*+(?:(?P<sign>=[=>]?|:=|:(?!:))|(?P<bar>{BAR}))[ \t]*"
-            + rf"|(?:[ \t]++(?:(?:is|was|of|became|->|<-|[-–—→≈~]|\.\.+)[ \t]+)?|[,;])(?={VALUE}|tensor\())"
-        )
+        return re.compile(self._key + TIE, re.VERBOSE)
 
     @cached_property
     def _token(self) -> re.Pattern[str]:
-        return re.compile(f"{self._mention.pattern}|{BRACE}")
+        return re.compile(f"{self._key}{TIE}|{BRACE}", re.VERBOSE)
 
 
 def counter(line: str, name: str) -> float | None:
     """A step's number, which may also be written `Epoch 3` or `epoch 3/10`."""
-    key = re.escape(name.rpartition(".")[2] if f'"{name}"' not in line and "{" in line else name)
-    texts = re.findall(rf"""(?<![\w./-]){key}["']?[ \t=:]+["'\[]?({NUMBER})""", line, re.IGNORECASE)
+    texts = _counter_mention(name).findall(line)
+    # In a dict, the outer key mostly comes first.
     return read_quantity(texts[0 if "{" in line else -1], name)[0].value if texts else None
+
+
+@cache
+def _counter_mention(name: str) -> re.Pattern[str]:
+    key = f"{re.escape(name)}|{re.escape(name.rpartition('.')[2])}"
+    return re.compile(rf"""(?<![\w./-])(?:{key})["']?[ \t=:]+["'\[]?({NUMBER})""", re.IGNORECASE)
 
 
 def bare_number(path: Path, name: str) -> Quantity | None:
@@ -202,48 +212,6 @@ def bare_number(path: Path, name: str) -> Quantity | None:
             return None
         raise
     return None if rest or (quantity.unit and not is_unit(quantity.unit)) else quantity
-
-
-def _qualifier(match: re.Match[str], before: str) -> str:
-    """The words that may be part of the name: up to two before it, and after a line break a note in brackets."""
-    found = WORDS_BEFORE.search(before)
-    words = re.findall(r"\S+ ?", found[1]) if found else []
-    if found and re.search(r"\w ?= $", before[: found.start()]):
-        del words[0]  # The value of another key.
-    kept = ""
-    for word in reversed(words):
-        if ASIDES.fullmatch(word.lower().rstrip(" :")) or (is_unit(word[:-1]) and re.search(rf"\d {word}", before)):
-            break
-        kept = word + kept
-    note = match["note"]
-    is_name = note and not is_unit(note) and not ASIDES.fullmatch(re.sub(r"[\d/ ]+$", "", note.lower()))
-    return kept + (f"\n{match.string[match.end('key') : match.end('note') + 1]}" if is_name else "")
-
-
-def _is_prose(match: re.Match[str], before: str) -> bool:
-    """For a name with no `=` or `:` after it, as in `plotted the loss 3 times`."""
-    if match["sign"]:
-        return False
-    after = match.string[match.end() : match.end() + 80]
-    if match["bar"]:
-        return not re.search(BAR, before) and not re.match(VALUE, after)
-    count = re.match(r"[0-9]+(?:/[0-9]|[-:][0-9]+[-:][0-9]|(?:st|nd|rd|th)\b| ([^\W\d]++)(?![=:/]| +[-+.0-9]))", after)
-    is_count = count and not is_unit(count[1] or "") and re.search(r"[^\W\d] $", before)
-    return bool(is_count or before.endswith("="))
-
-
-def _has_rivals(match: re.Match[str], quantity: Quantity, rest: str) -> bool:
-    """Whether another number on the line has as good a claim to the name."""
-    if match["bar"]:
-        return bool(re.match(rf" *{BAR} *{VALUE}", rest))
-    if CHANGE.match(rest) or (not quantity.unit and (LIST if match["sign"] else COLUMN).match(rest)):
-        return True
-    # The name may follow its number, as in Go's `12 ns/op 56 B/op` and in `0.5 real 0.3 user`.
-    before = match.string[max(match.start() - 80, 0) : match.start()]
-    if match["sign"] or not re.search(r"(?<!\S)[0-9.,]*[0-9]\s+$", before):
-        return False
-    is_reversed = re.match(r"\s*[0-9.,]+\s+[^\W\d]", before + "x") and re.search(r"\s[^\W\d]+\s*$", rest)
-    return bool(is_reversed or (is_unit(match["key"]) and quantity.unit))
 
 
 def _tidy(block: str) -> str:

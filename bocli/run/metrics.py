@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bocli.config import Config
-from bocli.config.pattern import CLOCK, compile_pattern
+from bocli.config.pattern import RUN_TIME, compile_pattern
 from bocli.run.mentions import Name, bare_number
 from bocli.run.pattern import Group
 from bocli.run.quantity import Quantity, Unreadable
 
-CLOCK_UNIT = "seconds of run time"  # Where a result file might have given them, so that the two are never mixed.
+RUN_TIME_UNIT = "seconds of run time"  # Where a result file might have given them, so that the two are never mixed.
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class MetricReader:
         return Name(name, self.names)
 
     def _find(self, name: str, files: list[Path], seconds: float) -> Quantity:
-        may_be_timed = name == CLOCK and name not in self.groups
+        may_be_timed = name == RUN_TIME and name not in self.groups
         if may_be_timed and not self.result_file:
             return Quantity(seconds)
         for quantity in self._candidates(name, files):
             if quantity:
                 return quantity
         if may_be_timed and len(self.names) > 1:  # The file is for the others.
-            return Quantity(seconds, CLOCK_UNIT)
+            return Quantity(seconds, RUN_TIME_UNIT)
         if self.result_file:
             raise Unreadable(f"the command did not write {name} to {self.result_file}. Check objective.result_file")
         if name in self.groups:
@@ -70,5 +70,5 @@ class MetricReader:
 
     @property
     def _only_metric(self) -> str | None:
-        printed = [name for name in self.needed if name != CLOCK or name in self.groups or self.names == [CLOCK]]
+        printed = [name for name in self.needed if name != RUN_TIME or name in self.groups or self.names == [RUN_TIME]]
         return printed[0] if len(printed) == 1 else None

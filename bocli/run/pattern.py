@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from bocli.core.units import is_unit, seconds_in
+from bocli.core.units import is_unit
 from bocli.core.values import NUMBER, quoted
 from bocli.run import output
 from bocli.run.quantity import NO_NUMBER, REACH, NotFinite, Quantity, Unreadable, read_quantity
@@ -18,6 +18,8 @@ from bocli.run.quantity import NO_NUMBER, REACH, NotFinite, Quantity, Unreadable
 SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(?P<group>\((?:\?P<\w+>|(?!\?)))|[()]", re.DOTALL)
 # What shows that a number began before the group: 1,234  1e-5  1m30s  1 min 30 s  -3  .5
 BEGINNING = re.compile(r"(?:[0-9](?:[.,:'hm]|[eE][-+]?| ?(?:h|min) )?|(?<![\w.-])(?:-|-?\.))\Z")
+THOUSANDS = re.compile(r"(?<![\w.:])[0-9]{1,3} \Z")
+OTHER_VALUE = rf"(?P<_value_>{NO_NUMBER}|{NUMBER} ?(?P<_unit_>[^\W\d]+))"
 LEADING_UNIT = re.compile(r"(?: |\\s)?[*+?]?([^\W\d]+)(?:\\b)?")
 
 
@@ -29,8 +31,8 @@ class Group:
     def last_in(self, path: Path) -> Quantity | None:
         passed_over = None
         for block in output.blocks_from_end(path):
-            match = self._last(self._regex, block)
-            passed_over = passed_over or self._passed_over(block, match.end() if match else 0)
+            match = self._last(block)
+            passed_over = passed_over or self._passed_over(block, match)
             if match and passed_over:
                 kind = NotFinite if re.search(rf"(?<!\w){NO_NUMBER}", passed_over) else Unreadable
                 raise kind(
@@ -45,18 +47,19 @@ class Group:
         return bool(self._regex.search(text))
 
     def in_text(self, text: str) -> Quantity | None:
-        return self._read(match) if (match := self._last(self._regex, text)) else None
+        return self._read(match) if (match := self._last(text)) else None
 
-    def _last(self, regex: re.Pattern[str], text: str, start: int = 0) -> re.Match[str] | None:
-        matches = deque((match for match in regex.finditer(text, start) if match[self._number] is not None), 1)
+    def _last(self, text: str) -> re.Match[str] | None:
+        matches = deque((match for match in self._regex.finditer(text) if match[self._number] is not None), 1)
         return matches[0] if matches else None
 
     def _read(self, match: re.Match[str]) -> Quantity:
         text, held = match.string, match[self._number]
         start, end = match.end(self._number) - len(held.lstrip()), match.end(self._number)
-        beginning = BEGINNING.search(text[max(start - 8, 0) : start])
-        if beginning and held[:1] in "0123456789." and not self._spells_what_is_before(text[start - 1]):
-            raise self._in_part(text[max(start - 8, 0) : end].split("\n")[-1])
+        lead = text[max(start - 8, 0) : start].rpartition("\n")[2]
+        is_cut = BEGINNING.search(lead) or (THOUSANDS.search(lead) and re.match("[0-9]{3}(?![0-9])", held))
+        if is_cut and re.match("[0-9.]", held) and not self._spells_what_is_before(lead[-1]):
+            raise self._in_part(lead + held)
         others = (match.start(number) for number in self._regex.groupindex.values())
         limit = min([start + REACH, *(place for place in others if place >= end > start)])
         line = text[start:limit].partition("\n")[0]
@@ -75,7 +78,8 @@ class Group:
         return read_quantity(held.strip(), self.name)[0]._replace(unit=unit[0] if unit else "")
 
     def _spells_what_is_before(self, character: str) -> bool:
-        return self._before.endswith(character.replace(".", r"\.")) or (character == "," and "," in self._before)
+        forms = {".": r"\\\.$", ",": ",", " ": r"(?: |\\s)[*+]?$"}
+        return bool(re.search(forms.get(character, re.escape(character) + "$"), self._before))
 
     def _spells_what_is_after(self, match: re.Match[str]) -> bool:
         """As for a column of `3,12`, or the 85 of `85/100`."""
@@ -90,40 +94,46 @@ class Group:
             "Print a plain number, or let the pattern spell out what stands around it"
         )
 
-    def _passed_over(self, block: str, start: int) -> str | None:
-        """A later mention, which the pattern does not match."""
-        for regex, unit in self._wider:
-            for match in regex.finditer(block, start):
-                if match[self._number] is None:
-                    continue
-                if not unit or seconds_in(word := match["_unit_"]) or is_unit(word):
+    def _passed_over(self, block: str, last: re.Match[str] | None) -> str | None:
+        """A mention after the last match."""
+        like_last = [self._like_line_of(last)] if last and not _has_words(self._before) else []
+        for regex in self._wider + like_last:
+            for match in regex.finditer(block, last.end() if last else 0):
+                unit = match.groupdict().get("_unit_")
+                if match["_value_"] is not None and (not unit or is_unit(unit)):
                     return block[match.start() : match.end() + 40].strip().partition("\n")[0]
         return None
 
     @cached_property
-    def _wider(self) -> list[tuple[re.Pattern[str], bool]]:
+    def _wider(self) -> list[re.Pattern[str]]:
         """With any value in the group; and with any unit, where the pattern spells one out."""
         before, after = self._before, self._after
-        has_words = re.search(r"[^\W\d]", SYNTAX.sub("", re.sub(r"\(\?\w*", "", before + after)))
-        numbers = rf"{NO_NUMBER}|[-+]?\.?[0-9]\S{{0,40}}"
-        if not has_words:  # Then any number at all would do.
+        if not _has_words(before + after):  # Then any number at all would do.
             value = rf"(?<!\w)[-+]?(?i:nan|inf)\b|(?<!.)(?:{NO_NUMBER}|{NUMBER})(?!.)"
         elif re.search(r"[^\W\d]\W{0,3}[=:](?: |\\s|\\t)?[*+?]?$", before):
             value = r"[ \t]*\S{0,80}?"
         else:
-            value = rf"(?<![\w.])(?:{numbers})"
-        forms = [(f"{before}({value}){after}", False)]
-        if has_words and (unit := LEADING_UNIT.match(after)) and is_unit(unit[1]) and before.strip("^"):
-            rest = after[unit.end() :]
-            forms += [
-                (rf"{before}({NO_NUMBER}){rest}", False),
-                (rf"{before}({NUMBER}) ?(?P<_unit_>[^\W\d]+){rest}", True),
-            ]
+            value = rf"(?<![\w.])(?:{NO_NUMBER}|[-+]?\.?[0-9]\S{{0,40}})"
+        forms = [f"{before}(?P<_value_>{value}){after}"]
+        if _has_words(before) and (unit := LEADING_UNIT.match(after)) and is_unit(unit[1]):
+            forms.append(before + OTHER_VALUE + after[unit.end() :])
         wider = []
-        for text, has_unit in forms if self._number else ():
+        for form in forms if self._number else ():
             with suppress(re.error):  # The pattern may refer to a group that is now gone.
-                wider.append((re.compile(text, re.MULTILINE), has_unit))
+                wider.append(re.compile(form, re.MULTILINE))
         return wider
+
+    def _like_line_of(self, match: re.Match[str]) -> re.Pattern[str]:
+        """For a pattern with no words before its group: lines like the match's, but for their numbers and unit."""
+        start, end = match.span(self._number)
+        lead = match.string[max(start - REACH, 0) : start].rpartition("\n")[2].rstrip()
+        tail = re.sub(r"^ ?[^\W\d]+", "", match.string[end : end + REACH].partition("\n")[0])
+        before, after = ("[0-9.]++".join(map(re.escape, re.split("[0-9.]+", text))) for text in (lead, tail))
+        return re.compile(rf"^{before}[ \t]*{OTHER_VALUE}(?: ?[^\W\d]+)?{after}$", re.MULTILINE)
+
+
+def _has_words(pattern: str) -> bool:
+    return bool(re.search(r"[^\W\d]", SYNTAX.sub("", re.sub(r"\(\?\w*", "", pattern))))
 
 
 def _around(pattern: str, number: int) -> tuple[str, str]:

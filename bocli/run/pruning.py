@@ -84,7 +84,7 @@ class _Stream:
         self.unit = pruner.unit
         self._offset = 0
         self._step: float | None = None  # It may stand on an earlier line than the value.
-        self._qualifier: str | None = None  # A curve of `train loss` takes no `val loss`.
+        self._full_name: str | None = None  # A curve of `train loss` takes no `val loss`.
 
     def read(self) -> Curve:
         with suppress(FileNotFoundError):  # The command may have emptied its folder.
@@ -130,9 +130,9 @@ class _Stream:
         if isinstance(self._finder, Group):
             return self._finder.in_text(line)
         mention = self._finder.in_line(line)
-        if not mention or (mention.qualifier and self._qualifier not in (None, mention.qualifier)):
+        if not mention or mention.name not in (self._pruner.metric, self._full_name or mention.name):
             return None
-        self._qualifier = mention.qualifier
+        self._full_name = mention.name
         return self._finder.read(mention)
 
 

@@ -8,15 +8,16 @@ from bocli.core.units import is_unit, seconds_in
 from bocli.core.values import LARGEST, NUMBER, quoted
 
 REACH = 2000  # How much of a line is looked at. No number is longer.
-NO_NUMBER = r"[-+]?(?:(?i:nan|inf(?:inity)?|null|none|nil|n/?a|missing|undefined)\b|∞|1\.#[A-Z]+|\*{4})"
+NO_NUMBER = r"[-+]?(?:(?i:nan|inf(?:inity)?|null|none|nil|n/?a|missing|undefined|diverged)\b|∞|1\.\#[A-Z]+|\*{4})"
 VALUE = rf"(?:{NO_NUMBER}|[-+$€£]?\.?[0-9])"  # How one starts.
 # Fortran writes 1.5D-3, and Julia 1.5f-3.
 AMOUNT = re.compile(
-    rf"([-+]?)([$€£]?)({NUMBER})(?:[dDf]([-+]?[0-9]+))?(k\b| (?:k|thousand|million|billion)\b(?! ?[=:]))?"
+    rf"([-+]?)([$€£]?)({NUMBER})(?:[dDf]([-+]?[0-9]+))?(k\b| (?:k|thousand|million|billion|bn|trillion)\b(?! ?[=:]))?"
 )
-SCALES = {"": 0, "k": 3, "thousand": 3, "million": 6, "billion": 9}
+SCALES = {"": 0, "k": 3, "thousand": 3, "million": 6, "billion": 9, "bn": 9, "trillion": 12}
 CLOCK = re.compile(
-    r"(?:([0-9]+) days?, )?(?:([0-9]+):|(?=[0-9]+:..\.[0-9]))([0-9]+):([0-5][0-9](?:\.[0-9]+)?)(?![:,]?\d)"
+    r"(?:([0-9]+) days?, )?(?:((?(1)[0-9]+|(?:[0-9]|00))):|(?=[0-9]+:..\.[0-9]))"
+    r"([0-9]+):([0-5][0-9](?:\.[0-9]+)?)(?![:,]?\d)"
 )
 TIME_PART = re.compile(r"(?:,? (?:and )?)?([0-9]+(?:\.[0-9]+)?) ?([^\W\d_]+)(?![^\W\d]|[/=])")
 WORD = r"(?:[^\W\d_]|[%‰°×$€£¥])+"
@@ -65,7 +66,7 @@ def not_plain(name: str, text: str) -> Unreadable:
 
 
 def _duration(text: str) -> tuple[Quantity, str] | None:
-    """One of several parts, such as 1m30s, 1 min 30 s or 0:01:30. But 1:30 may be minutes or hours."""
+    """One of several parts, such as 1m30s, 1 min 30 s or 0:01:30. But 1:30 may be hours, and 12:01:30 is noon."""
     if clock := CLOCK.match(text):
         seconds = sum(Decimal(part) * size for part, size in zip(clock.groups("0"), (86400, 3600, 60, 1)))
         return Quantity(float(seconds), "s"), text[clock.end() :]
@@ -87,10 +88,10 @@ def _number(text: str, name: str) -> tuple[Quantity, str]:
         raise not_plain(name, text)
     sign, currency, digits, exponent, scale = match.groups("")
     try:
-        value = float(sign + digits + (exponent and f"e{exponent}")) * 10 ** SCALES[scale.strip()]
-    except ValueError:
+        value = float(sign + digits + (exponent and f"e{exponent}"))
+    except ValueError:  # It has two exponents.
         raise not_plain(name, text) from None
-    rest = text[match.end() :]
+    value, rest = float(Decimal(repr(value)).scaleb(SCALES[scale.strip()])), text[match.end() :]
     unit, rest = _unit(rest[spread.end() :] if (spread := SPREAD.match(rest)) else rest)
     if (seconds_in(unit) or 0) >= 60 and SMALLER_PART.match(rest):
         raise not_plain(name, text)

@@ -13,7 +13,7 @@ from bocli.config.checks import Config, Faults
 from bocli.core.errors import BocliError, near_miss
 from bocli.core.space import Parameter, Space
 from bocli.core.values import Value, to_text
-from bocli.run.absent import OPTION, Fate, absence_fault, fate
+from bocli.run.arguments import OPTION, Fate, absence_fault, fate, splitting_fault
 from bocli.run.formulas import sign_fault
 from bocli.run.words import PLACEHOLDER, Place, Slot, Word, places, words_of
 
@@ -61,7 +61,7 @@ class Template:
             check(place, self.space[place.slot.name])
             for place in self._places.values()
             if place.slot.name in self.space
-            for check in (absence_fault, sign_fault)
+            for check in (absence_fault, splitting_fault, sign_fault)
         )
         yield from dict.fromkeys(filter(None, found))
 

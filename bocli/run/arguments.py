@@ -1,14 +1,16 @@
-"""What becomes of a placeholder whose parameter is absent. No other argument may move, or be lost."""
+"""Keeps a command's other arguments in their places, above all when a placeholder's parameter is absent."""
 
 import re
 from enum import Enum, auto
 
-from bocli.core.space import Parameter
+from bocli.core.space import Choice, Parameter
+from bocli.core.values import quoted
 from bocli.run.words import Place
 
 OPTION = re.compile(r"--?[^\W\d][\w.-]*")
 NAMED = re.compile(rf"{OPTION.pattern}(?:[=:][\w.+=:-]*)?|\+*[\w.-]+=[\w.+=:-]*")  # --momentum=  -m  +momentum=
 SWITCHES = re.compile(r"--?(?:verbose|quiet|silent|debug|force|dry[-_]run|yes|(?:no|enable|disable)[-_].+)")
+NEXT_WORD = re.compile(r"[ \t]+[\w{$\"'./-]")
 SHELL = re.compile(r"(?:.*/)?(?:(?:ba|z|da|k|a)?sh|su|flock)")  # These take a line of shell after -c,
 REREADERS = re.compile(r"(?:.*/)?(?:ssh|eval|watch|parallel)")  # and these join their arguments to one.
 LINE_TAKERS = re.compile(r"(?:.*/)?(?:hyperfine|--wrap)")
@@ -58,6 +60,20 @@ def absence_fault(place: Place, parameter: Parameter) -> str | None:
     )
 
 
+def splitting_fault(place: Place, parameter: Parameter) -> str | None:
+    """A second shell makes two arguments of `a b`, and none of empty text. For a list of options, that is meant."""
+    if not isinstance(parameter, Choice) or parameter.flag or fate(place, parameter) is not Fate.QUOTES:
+        return None
+    texts = [text for text in parameter.levels if isinstance(text, str) and text]
+    uneven = [text for text in parameter.levels if isinstance(text, str) and len(text.split()) != 1]
+    if not uneven or any(text.startswith("-") for text in texts) or not NEXT_WORD.match(place.later):
+        return None
+    return (
+        f"a second shell would not take {quoted(uneven[0])} as one argument, and the later ones would move. "
+        f'Give that shell quotes around it, "{{{parameter.name}}}", or write ${parameter.variable} to have it split.'
+    )
+
+
 def _fate_in_text(place: Place) -> Fate:
     if re.search(rf"(?:^|\s){OPTION.pattern}=?\Z", place.before) and re.match(r"\Z|[\s;&|)]", place.after):
         return Fate.OPTION_GOES
@@ -72,7 +88,7 @@ def _fate_in_text(place: Place) -> Fate:
     is_message = re.search(r"\b(?:echo|printf)\b[^;&|]*\Z", place.earlier) and not re.match(
         r"[^;&\n]*[|>]", place.later
     )
-    return Fate.UNCLEAR if re.match(r"[ \t]+[\w{$\"'./-]", place.after) and not is_message else Fate.EMPTY
+    return Fate.UNCLEAR if NEXT_WORD.match(place.after) and not is_message else Fate.EMPTY
 
 
 def _option_before(place: Place) -> str | None:
