@@ -119,6 +119,7 @@ def faults(command, space):
         (f"eval {SHOW} 1 {{momentum}} 2", "1,,2,"),
         (f"bash <<E\n{SHOW} 1 {{momentum}} 2\nE", "1,,2,"),
         ('echo -n "it is {momentum} today"; cat <<E\nm: {momentum}\nE', "it is  todaym: \n"),
+        ('[ -n "{momentum}" ] || test -z {momentum} && echo -n {momentum} 2', " 2"),
         (SHOW + "--nesterov {momentum} 2", None),
         (["bash", "-c", SHOW + "-x {momentum} 2"], None),
         ('echo "1 {momentum} 2" | xargs prog', None),

@@ -1,5 +1,6 @@
 """Checks the points and results that a user types, before anything is recorded."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -122,4 +123,4 @@ def _stray(parameter: Parameter, value: Any) -> str:
 
 
 def _wanted(names: list[str]) -> str:
-    return " ".join(f"{name}=VALUE" for name in names)
+    return " ".join(f"{shlex.quote(name)}=VALUE" for name in names)

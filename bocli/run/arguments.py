@@ -94,10 +94,12 @@ def _fate_in_text(place: Place) -> Fate:
 def _option_before(place: Place) -> str | None:
     """One that may take the placeholder's word as its value."""
     if re.search(r"\s", place.before + place.after):
-        words = re.split(r"[ \t]+", place.before)[-2:-1]
+        words = re.split(r"[ \t]+", re.split(r"[;&|]", place.before)[-1])[:-1]
     else:
-        words = place.command[-1:]
-    return next((word for word in words if OPTION.fullmatch(word) and not SWITCHES.fullmatch(word)), None)
+        words = place.command
+    if not words or {"[", "[["} & {*words} or words[0] == "test" or words[-2:] in (["echo", "-n"], ["echo", "-e"]):
+        return None  # The shell's own, as in [ -n "{m}" ].
+    return words[-1] if OPTION.fullmatch(words[-1]) and not SWITCHES.fullmatch(words[-1]) else None
 
 
 def _is_own(option: str, name: str) -> bool:

@@ -10,7 +10,7 @@ LANGUAGE = re.compile(
     r"(?<![\w.$={-])(?:[gmn]?(awk)|(python|pypy)[\d.]*|(bc|perl|node|deno|ruby|php|julia|lua|sqlite3|psql|duckdb|Rscript))"
     r"(?![\w.=/-])"
 )
-POWER = re.compile(r"[ \t]*(?P<operator>\*\*|\.?\^)[ \t]*(?:(?P<odd>\d*[13579])(?![\w.]|\s*(?:\*\*|\.?\^))|[-+.\w({$])")
+POWER = re.compile(r"[ \t]*(?P<operator>\*\*|\.?\^)\s*(?:(?P<odd>\d*[13579])(?![\w.]|\s*(?:\*\*|\.?\^))|[-+.\w({$])")
 XOR = ("python", "pypy", "perl", "node", "deno", "ruby", "php")  # What ^ is in these.
 NO_DOUBLE_MINUS = ("awk", "bc", "perl", "node", "deno", "php", "julia", "lua", "sqlite3", "psql", "duckdb")
 
