@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import json
 import os
 import shutil
 
@@ -10,6 +9,8 @@ import pytest
 from conftest import ROOT, box, wait_for
 
 from bocli import BocliError, Study
+from bocli.run.lease import Lease
+from bocli.store.secrets import hidden
 
 UNIT = {"low": 0, "high": 1}
 
@@ -75,6 +76,8 @@ def test_a_command_given_to_run_stands_until_another_runs(bocli, written):
     assert bocli.json("best")[0]["metrics"] == {"y": 1}
     bocli("run", "--trials", 1, *([] if written else ["--", "echo 9 # {x}"]))
     assert bocli.json("best")[0]["metrics"] == {"y": 9}
+    assert "Nothing to do" in bocli("run", "--trials", 1, "--", "echo 1 # {x}").stderr
+    assert bocli.json("best")[0]["metrics"] == {"y": 1}
 
 
 def test_format_1_counts_under_the_pattern_with_which_it_is_first_written_to(tmp_path):
@@ -206,6 +209,24 @@ def test_no_shared_file_holds_a_secret_and_a_new_one_is_no_new_objective(bocli):
     assert "-value" not in shared and "long it" not in shared
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "line"),
+    [
+        ("MY_API_KEY", "k1k2", "a {}"),
+        ("STORE", "db://me:pw@host/x", "a --to={}"),
+        ("T", "some-value", "a -H 'Authorization: token {}'"),
+        ("T", "Zq81mB04xxKe7TTw9LpA", "a {}"),
+        ("OTHER", "", "PGPASSWORD=typed-in a"),
+    ],
+)
+def test_what_counts_as_a_secret(monkeypatch, name, value, line):
+    plain = "train --max-tokens 512 --sort-key length --data sets/june --token {token} --auth-file /etc/auth"
+    for variable in ((name, value), ("DATA", "sets/june"), ("MAX_TOKENS", "512"), ("AUTH_FILE", "/etc/auth")):
+        monkeypatch.setenv(*variable)
+    assert hidden(line.format(value)) == line.format("***").replace("typed-in", "***")
+    assert hidden(plain) == plain
+
+
 # Locks
 
 
@@ -220,7 +241,12 @@ def test_a_file_system_without_flock_works_and_one_without_locks_says_so(tmp_pat
     study.register(None, 1, params={"x0": 0})
     fail_with(errno.ENOSYS)
     study.register(None, 2, params={"x0": 0})
+    with Lease(tmp_path / "h.jsonl") as lease:
+        lease.renew()
+        study.suggest_batch(1, runner=lease.name)
+        assert not Lease(tmp_path / "h.jsonl").lost_trials(study.ledger)
+    assert Lease(tmp_path / "h.jsonl").lost_trials(study.ledger)
     fail_with(errno.ENOLCK)
     with pytest.raises(BocliError, match="gives no locks"):
         study.register(None, 3, params={"x0": 0})
-    assert len([json.loads(line) for line in (tmp_path / "h.jsonl").read_text().splitlines()]) == 3
+    assert len(study.trials) == 3

@@ -119,6 +119,16 @@ def test_format_1_opens_whole(bocli):
     bocli("suggest")
 
 
+def test_format_2_opens_whole(bocli):
+    """Likewise never regenerated, once it is released."""
+    shutil.copytree(ROOT / "tests/format-2", bocli.folder, dirs_exist_ok=True)
+    events = {json.loads(line)["event"] for line in bocli.read("bocli.jsonl").splitlines()}
+    assert events == {"study", "queued", "suggested", "result", "amended", "discarded", "merged", "stopped"}
+    assert bocli.json("trials") == [json.loads(line) for line in bocli.read("trials.jsonl").splitlines()]
+    assert "nothing to add" in bocli("merge", "job.jsonl").stderr
+    bocli("suggest")
+
+
 @pytest.mark.parametrize("method", ["gp", "tpe", "cmaes", "spsa", "sobol", "random", "grid"])
 def test_a_study_that_is_reopened_at_every_step_equals_one_that_is_not(bocli, method):
     sections = {"space": box(2), "search": {"method": method}}

@@ -89,6 +89,18 @@ def test_two_jobs_at_the_same_points_are_two_measurements(bocli):
     assert "Cannot read" in bocli.refuses("merge", "missing.jsonl")
 
 
+def test_interleaved_jobs_of_format_1_at_the_same_points_count_once_each(tmp_path):
+    for job in (1, 2):
+        study = at(tmp_path / f"{job}.jsonl")
+        for y in (job, job + 2):
+            study.register(study.suggest_batch(1, runner=str(job))[0].id, y)
+        (tmp_path / f"{job}.jsonl").write_text(as_format_1((tmp_path / f"{job}.jsonl").read_text()))
+    jobs, path = sorted(tmp_path.glob("?.jsonl")), tmp_path / "both.jsonl"
+    path.write_text("".join(a + b for a, b in zip(*(job.read_text().splitlines(keepends=True) for job in jobs))))
+    assert len(at(path).merge().added) == 4 and not at(path).merge(*jobs).added
+    assert sorted(y for _, y in results(path)) == [1, 2, 3, 4]
+
+
 def test_a_later_merge_brings_what_has_happened_since(tmp_path):
     mine, other = at(tmp_path / "mine.jsonl"), at(tmp_path / "other.jsonl")
     mine.register(None, 9, params={"x": 0.9})
@@ -142,6 +154,9 @@ def test_results_of_another_objective_or_unit_never_become_the_best(tmp_path):
             mine.merge(tmp_path / name)
     mine.merge(tmp_path / "command", tmp_path / "unit")
     assert [trial.outdated for trial in mine.trials] == [False, True, True] and mine.best().id == 1
+    job("ms", 8, "ms"), job("both", 9, "ms", command="b {x}")
+    mine.merge(tmp_path / "ms", tmp_path / "both")
+    assert [mine.best().metrics, mine.keep([5])[0].metrics] == [{"y": 0.008}, {"y": 0.009}]
     with pytest.raises(BocliError, match="cannot be kept"):
         mine.keep()
 
@@ -258,6 +273,16 @@ def test_a_run_keeps_its_results_when_the_history_changes_under_it(bocli, change
     own = [(x, y) for x, y in results(bocli.history) if x]
     assert own == sorted((float(x), float(x)) for x in bocli.read("measured").split())
     assert "\0" not in bocli.read("bocli.jsonl") and set(bocli.states()) == {"done"}
+
+
+def test_a_history_that_is_deleted_while_it_is_mended_is_put_back(tmp_path, monkeypatch):
+    path, copymode = tmp_path / "h.jsonl", shutil.copymode
+    measure(path, 1)
+    run = at(path)
+    run.hold(run.config, "")
+    path.write_text("=======\n")
+    monkeypatch.setattr(shutil, "copymode", lambda *paths: (path.unlink(), copymode(*paths)))
+    assert len(run.trials) == len(results(path)) == 1
 
 
 @pytest.mark.parametrize("is_run", [False, True])

@@ -108,7 +108,8 @@ class Summary:
 def summarise(study: Study) -> Summary:
     ledger, config = study.ledger, study.config
     finished, front = ledger.having(*FINISHED), study.front()
-    met = stopping.rule_met(study, config.budget.trials) if not ledger.stop and not ledger.counts["pending"] else None
+    stop = None if ledger.has_new_objective else ledger.stop
+    met = stopping.rule_met(study, config.budget.trials) if not stop and not ledger.counts["pending"] else None
     first_try = next((t for t in ledger.having("done") if t.origin.why == "defaults" and ledger.is_allowed(t)), None)
     same_point = (point for point in ledger.dataset.ranked() if first_try and point.params == first_try.params)
     return Summary(
@@ -121,7 +122,7 @@ def summarise(study: Study) -> Summary:
         progress=_progress(study, finished),
         recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],
         pending=list(ledger.open.values()),
-        stop=met[1] if met else hidden_in_output(ledger.stop.reason) if ledger.stop else None,
+        stop=met[1] if met else hidden_in_output(stop.reason) if stop else None,
         no_best="" if front else wording.no_best(study),
         outdated=outdated_remark(ledger),
         **(_insights(study, front) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),

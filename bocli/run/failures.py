@@ -35,6 +35,8 @@ class Failures:
         self._inherited = list(itertools.takewhile(lambda t: t.state in CRASHED and t.origin.runner, last))[:RECENT]
 
     def note(self, trial: Trial, outcome: Outcome, started: float, ended: float) -> None:
+        if trial.outdated:  # It tells nothing of the command as it is now.
+            return
         if outcome.state in CRASHED:
             self._streak.append(Failure(trial, outcome, ended))
         elif outcome.state != "interrupted":

@@ -29,6 +29,7 @@ class Lease(ExitStack):
             self.close()
             self.callback(path.unlink, missing_ok=True)
             self.enter_context(locked(path))
+            path.touch()  # Where there is no flock, the lock is another file.
 
     def lost_trials(self, ledger: Ledger) -> list[Trial]:
         """Pending trials whose run has died. A trial that was suggested by hand has no run, and never expires."""

@@ -267,7 +267,7 @@ class Loop:
 
     def _record(self, ending: Ending) -> None:
         with self._study.transaction() as ledger:
-            if ledger.stop and ledger.stop.rule == ending.rule:
+            if ledger.stop and ledger.stop.rule == ending.rule and not ledger.has_new_objective:
                 return
             # A small budget may run out before the patience does.
             is_command_at_fault = ending.rule == "failing" or not ledger.counts["done"]

@@ -90,7 +90,8 @@ def changes(ledger: Ledger, config: Config) -> Iterator[str]:
             outside = sum(name in t.params and not parameter.allows(t.params[name]) for t in ledger.having(*FINISHED))
             kept = f". Kept, though now outside it: {counted(outside, 'trial')}" if outside else ""
             yield f"{name} was {old['space'][name]}, and is now {now}{kept}"
-    for key in ("goals", "constraints", "require", *MEANING, "method"):
+    is_measured_alike = old.get("command") and new["command"] and not differences(old, new)
+    for key in ("goals", "constraints", "require", *(() if is_measured_alike else MEANING), "method"):
         if old.get(key, new[key]) != new[key]:
             yield f"{key} was {_shown(old[key])}, and is now {_shown(new[key])}"
 

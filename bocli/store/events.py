@@ -133,8 +133,8 @@ def _differ(new: object, old: object, key: str) -> bool:
 def trial_after(event: Event, old: Trial | None, definition: Event) -> Trial:
     old, get = old if old and event["event"] != "merged" else BLANK, event.get
     state, metrics, origin = STATE_AFTER.get(event["event"]) or event["state"], get("metrics", old.metrics), old.origin
-    if keys := ORIGIN_KEYS.intersection(event):
-        origin = origin._replace(**{key: event[key] for key in keys})
+    if not ORIGIN_KEYS.isdisjoint(event):
+        origin = Origin._make(map(get, Origin._fields, origin))
     if event["event"] in ("result", "merged") or "evaluations" in event:
         evaluations = _evaluations(event, definition)
     elif metrics == old.metrics:
@@ -189,7 +189,7 @@ def event_fault(event: Event) -> str | None:
 
 def _key_fault(keys: Event) -> str | None:
     for key, value in keys.items():
-        if key in TYPES and type(value) is not TYPES[key]:
+        if (kind := TYPES.get(key)) is not type(value) and kind:
             return f"its {key} has the wrong type"
         if key in CONTENTS and not CONTENTS[key](value):
             return f"its {key} {'hold' if key.endswith('s') else 'holds'} something impossible"

@@ -31,7 +31,7 @@ class History:
         self._journal = Journal(config.history, remark) if config.history else None
         self._in_memory: list[Event] = []
         self._unsaved: list[Event] | None = None  # A list only during a transaction.
-        self._drawn_seed = int.from_bytes(os.urandom(4)) >> 1
+        self._own_seed = int.from_bytes(os.urandom(4)) >> 1  # Until the history has one.
         self._now = ""  # The time of the transaction.
         self._judged: Event | None = None  # The last `study` event by which today's objective was worked out,
         self._compared: Event | None = None  # and the last whose differences from the config were reported.
@@ -64,12 +64,12 @@ class History:
     @property
     def seed(self) -> int:
         seed = self._config.seed
-        return self._ledger.definition.get("seed", self._drawn_seed) if seed is None else seed
+        return self._own_seed if seed is None else seed
 
     def _judge(self) -> Ledger:
         ledger = self._ledger
         if ledger.definition is not self._judged:
-            self._judged = ledger.definition
+            self._judged, self._own_seed = ledger.definition, ledger.definition.get("seed", self._own_seed)
             ledger.judge(define(self._config, ledger.definition, self._written))
         return ledger
 
@@ -234,6 +234,8 @@ class History:
                 whole = Source.of(content + b"\n" + torn, journal.path)
                 sources = [whole if self._held else whole.checked(), *sources]
         ledger = self._judge()
+        if save == self._append and not self._held:  # A joined file is mended whatever it holds.
+            self.check(self._config)
         last = next((d for d in (own.definition, *(s.versions.definition for s in sources)) if d.get("command")), {})
         today = define(self._config, last, self._written)
         merged, definitions, events = events_to_merge(own, sources, ledger, today)

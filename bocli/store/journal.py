@@ -168,8 +168,7 @@ class Journal:
                     _shorten(file, self.offset)
                     raise
                 status = os.fstat(file.fileno())
-                is_in_place = self.path.exists() and os.path.samestat(status, self.path.stat())
-                if not is_in_place or status.st_size != self.offset + len(content):
+                if not os.path.samestat(status, self.path.stat()) or status.st_size != self.offset + len(content):
                     raise self._replaced()
         except Replaced:
             self._note(content, None)
@@ -189,7 +188,8 @@ class Journal:
                     _write(file, data)
                 shutil.copymode(path, target)
             if path.read_bytes() != original:
-                draft.unlink()
+                for unused in (saved, draft):
+                    unused.unlink()
                 raise self._replaced()
             draft.replace(path)
             _sync_folder(path.parent)
@@ -222,6 +222,8 @@ class Journal:
         try:
             yield
         except OSError as error:
+            if self._is_locked and isinstance(error, FileNotFoundError) and self.path.resolve().parent.exists():
+                raise self._replaced() from None  # It was deleted just now.
             raise BocliError(
                 f"Cannot write to {self.path}: {error.strerror or error}. Nothing new was recorded, and "
                 "nothing earlier was lost. Free some space or allow writing, then try again."

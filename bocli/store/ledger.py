@@ -58,6 +58,11 @@ class Ledger:
     def outdated(self) -> list[Trial]:
         return [trial for trial in self.trials.values() if trial.outdated] if self.counts["outdated"] else []
 
+    @property
+    def has_new_objective(self) -> bool:
+        """Whether it has changed since the last write."""
+        return bool(self.definition) and self.definition["config"] not in self._comparable
+
     @cached_property
     def taken(self) -> Counter[Hashable]:
         """How many trials stand at each point."""
@@ -119,8 +124,8 @@ class Ledger:
             self.units = {name: unit for trial in reversed(self.having("done")) for name, unit in trial.units.items()}
 
     def _put(self, trial: Trial) -> None:
-        if trial.outdated != self._is_outdated(trial):
-            trial = trial._replace(outdated=not trial.outdated)
+        if trial.outdated or trial.config not in self._comparable:
+            trial = trial._replace(outdated=self._is_outdated(trial))
         id, old = trial.id, self.trials.get(trial.id)
         before, now = old and ("outdated" if old.outdated else old.state), "outdated" if trial.outdated else trial.state
         self.trials[id] = trial
@@ -142,8 +147,8 @@ class Ledger:
             self.to_retry.pop(id, None)
         elif before != now or id in self.to_retry:
             self.to_retry[id] = trial
-        if now == "done" and (units := trial.units):
-            self.units = {**units, **self.units}
+        if now == "done" and not self.units.keys() >= trial.units.keys():
+            self.units = {**trial.units, **self.units}
         if "taken" in vars(self):
             for version, change in ((old, -1), (trial, 1)):
                 if version and version.state not in WITHDRAWN and not version.outdated:

@@ -23,7 +23,7 @@ class Merger:
     def __init__(self, own: Versions):
         self.merged = Merged()
         self._trials: dict[int, Version] = {}
-        self._ids: dict[str, list[int]] = defaultdict(list)  # By uid, and by the mark of a sheet's row.
+        self._ids: dict[str, list[int]] = defaultdict(list)  # By uid, by imported row, and by the mark of a result.
         for version in own.latest:
             self._put(version.trial.id, version)
         self._next_id = max(self._trials, default=0) + 1
@@ -56,8 +56,8 @@ class Merger:
             self._changed[id] = None
 
     def _put(self, id: int, version: Version) -> None:
-        if id not in self._trials:
-            for key in filter(None, (version.uid, version.trial.origin.sheet)):
+        for key in (version.uid, _row(version), *_results(version)):
+            if key and id not in self._ids[key]:
                 self._ids[key].append(id)
         self._trials[id] = version
 
@@ -75,14 +75,17 @@ class Merger:
             here, there = _results(ours), _results(theirs)
             return not here or not there or bool(here & there) or _outcome(ours.trial) == _outcome(theirs.trial)
 
-        return _closest(filter(is_one_measurement, map(self._trials.__getitem__, self._ids[theirs.uid])), theirs)
+        namesakes = [self._trials[id] for id in self._ids[theirs.uid]]
+        # Where lines of format 1 were interleaved, its result may have gone to another trial at the same point.
+        holders = (self._trials[id] for mark in _results(theirs) for id in self._ids[mark] if namesakes)
+        return _closest(filter(is_one_measurement, namesakes), theirs) or _closest(holders, theirs)
 
     def _same_row(self, theirs: Version, claimed: set[int], known: dict[int, int]) -> Version | None:
         """A sheet that both sides imported counts once, as it does when one history imports it twice.
 
         `known` has their ids for our trials. An equal row that they had earlier makes this one a replicate.
         """
-        ids = (id for id in self._ids[theirs.trial.origin.sheet] if known.get(id, theirs.trial.id) >= theirs.trial.id)
+        ids = (id for id in self._ids[_row(theirs)] if known.get(id, theirs.trial.id) >= theirs.trial.id)
         ours = _closest((self._trials[id] for id in ids if id not in claimed), theirs)
         *_, imported = theirs.lineage()
         if ours and not ours.marks.keys() & theirs.marks.keys():
@@ -110,6 +113,12 @@ class Merger:
 
 def _closest(candidates: Iterator[Version], theirs: Version) -> Version | None:
     return max(candidates, key=lambda ours: len(ours.marks.keys() & theirs.marks.keys()), default=None)
+
+
+def _row(version: Version) -> str:
+    """The mark of an imported row, without its third part, which tells one import from another."""
+    parts = version.trial.origin.sheet.split(":")
+    return ":".join(parts[:2] + parts[3:])
 
 
 def _results(version: Version) -> set[str]:

@@ -135,7 +135,8 @@ class Versions:
     def _after(self, event: Event, content: str, parent: Version | None) -> Version:
         trial = trial_after(event, parent.trial if parent else BLANK, self.definition)
         uid = event.get("uid") or (parent.uid if parent else content)
-        mark = content if "rev" in event or not parent else digest([content, *parent.marks])
+        # In format 1, a correction may be undone and made again within one second.
+        mark = digest([content, *parent.marks]) if parent and content in parent.marks else content
         measured = trial.state if event["event"] == "result" and trial.state in FINISHED else ""
         marks = event.get("marks") or (parent.marks if parent else {}) | {mark: measured}
         earlier = self._copies.get(trial.origin.retry_of or 0, [])
