@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from problems import PROBLEMS, Problem
+from problems import PROBLEMS, Params, Problem
 from studies import run_parts
 from tuning_problems import TUNING_PROBLEMS
 
@@ -14,11 +14,17 @@ from bocli import Study
 EVERY = PROBLEMS | TUNING_PROBLEMS
 
 
+def observe(problem: Problem, params: Params) -> float:
+    truth = problem.truth(params)
+    return problem.observe(params) if problem.observe else truth
+
+
 def searched(problem: Problem, count: int, seed: int, **sections: dict) -> Study:
     study = Study({"space": problem.space, "objective": {"minimize": "y"}, "seed": seed, **sections})
     for _ in range(count):
         trial = study.suggest()
-        study.register(trial.id, (problem.observe or problem.truth)(trial.params))
+        value = observe(problem, trial.params)
+        study.fail(trial.id) if math.isnan(value) else study.register(trial.id, value)
     return study
 
 
@@ -53,9 +59,18 @@ def coverage() -> None:
                 study = searched(problem, count, seed, search={"method": method})
                 for params in held_back(problem, 60):
                     _, low, high = study.predict(params)["y"]
-                    inside.append(low <= (problem.observe or problem.truth)(params) <= high)
+                    inside.append(low <= observe(problem, params) <= high)
             shares.append(np.mean(inside))
         print(f"  {name:<32}", *(f"{share:<10.0%}" for share in shares), flush=True)
+
+
+def interval_score(problem: Problem, seed: int) -> float:
+    """Winkler's score of the 90% intervals at random points after 20 trials: their width, and 20 times any miss."""
+    study, scores = searched(problem, min(20, problem.budget), seed), []
+    for params in held_back(problem, 20) if study.beliefs().has_model else ():
+        (_, low, high), value = study.predict(params)["y"], observe(problem, params)
+        scores.append(high - low + 20 * np.maximum(max(low - value, value - high), 0))
+    return float(np.nanmean(scores or [1.0]))
 
 
 def exploring() -> None:

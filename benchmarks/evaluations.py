@@ -18,13 +18,21 @@ from pathlib import Path
 
 import moocore
 import numpy as np
+from generated_problems import GENERATED_PROBLEMS
 from goal_problems import GOAL_PROBLEMS, LONG_PROBLEMS
 from measure import Run, compare, load
 from optimizers import OPTIMIZERS, is_valid
 from problems import PROBLEMS, Params, Problem
+from table_problems import TABLE_PROBLEMS
 from tuning_problems import TUNING_PROBLEMS
 
-SUITES = {"main": PROBLEMS, "tuning": TUNING_PROBLEMS, "goals": GOAL_PROBLEMS, "long": LONG_PROBLEMS}
+SUITES = {
+    "tables": TABLE_PROBLEMS,
+    "main": PROBLEMS,
+    "tuning": TUNING_PROBLEMS | GENERATED_PROBLEMS,
+    "goals": GOAL_PROBLEMS,
+    "long": LONG_PROBLEMS,
+}
 RESULTS = Path(__file__).parent / "results"
 
 

@@ -31,8 +31,12 @@ def typical_curve(runs: list[Run]) -> np.ndarray:
     for curve, run in zip(curves, runs):
         for n, value in run["steps"]:
             curve[n - 1 :] = value
+    return interquartile_mean(curves)
+
+
+def interquartile_mean(runs: np.ndarray) -> np.ndarray:
     trim = len(runs) // 4
-    return np.sort(curves, axis=0)[trim : len(runs) - trim].mean(axis=0)
+    return np.sort(runs, axis=0)[trim : len(runs) - trim].mean(axis=0)
 
 
 def log_saving(ours: np.ndarray, theirs: np.ndarray) -> float:

@@ -29,6 +29,8 @@ class Problem:
     requirements: int = 0
     span: Any = None  # With several objectives: the ideal point and the reference point.
     batch: int = 1
+    solved: float = -math.inf  # No result counts for more than this one.
+    is_exact: bool = False  # Whether it is a table in which a point always gives the same result.
 
 
 def box(bounds: Sequence[tuple[float, float]]) -> Space:

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -68,8 +68,8 @@ def prior_draw(dimension: int, active: int, scale: float, budget: int, noise: fl
     return unit_cube(lambda x: float(surface(x[:active])) + 10, dimension, budget, seed, noise)
 
 
-@cache
-def _yields(task: int) -> tuple[list[int], list[int], np.ndarray]:
+@lru_cache(16)
+def screen_yields(task: int) -> tuple[list[int], list[int], np.ndarray]:
     """A made-up reaction screen: main effects and pairwise interactions, squashed into 0 to 100."""
     rng = np.random.default_rng([task, 1])
     named = rng.integers(3, 13, rng.integers(2, 5)).tolist()
@@ -90,7 +90,7 @@ def _yields(task: int) -> tuple[list[int], list[int], np.ndarray]:
 
 
 def reaction_screen(task: int, seed: int) -> Problem:
-    named, ladders, yields = _yields(task)
+    named, ladders, yields = screen_yields(task)
     rng = np.random.default_rng(seed)
     levels = [rng.permutation(count).astype(str).tolist() for count in named] + [list(range(n)) for n in ladders]
     space: Space = {f"x{i}": {"choices": choices} for i, choices in enumerate(levels)}

@@ -123,10 +123,10 @@ class Study:
             for _ in range(count):
                 try:
                     trial = self._next_trial(ledger, fixed)
-                except Exhausted:
+                except Exhausted as error:
                     if not batch:
                         raise
-                    self.remark(f"Only {counted(len(batch), 'point')} remained: the space is exhausted.")
+                    self.remark(f"Only {counted(len(batch), 'point')} remained: {error.reason}.")
                     break
                 batch.append(self.record(trial._replace(origin=trial.origin._replace(runner=runner))))
                 fixed = {name: batch[-1].params[name] for name in share if name in batch[-1].params} | fixed

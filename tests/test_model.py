@@ -16,6 +16,7 @@ from bocli.model.kernel import BIAS, Kernel, distances
 from bocli.model.pareto import open_boxes
 from bocli.model.priors import Prior
 from bocli.model.warp import Warp
+from bocli.search.bayes.constants import FITTED
 
 LENGTHS = np.array([0.3, 0.7, 1.5])
 ORDERED = np.zeros(3, dtype=bool)
@@ -58,11 +59,11 @@ def test_leave_one_out_equals_refitting():
 
 
 @pytest.mark.parametrize("shape", ["matern52", "matern32", "rbf"])
-@pytest.mark.parametrize("stance", ["leaning", "honest"])
-def test_every_gradient_agrees_with_finite_differences(shape, stance):
+@pytest.mark.parametrize("modes", [FITTED.bowl.modes, FITTED.predictive_modes], ids=["bowl", "predictive"])
+def test_every_gradient_agrees_with_finite_differences(shape, modes):
     x, y = data()
     x[:, 2] = np.floor(3 * x[:, 2])
-    prior = Prior(np.array([False, False, True]), np.array([np.inf, 5, 3]), shape, stance)
+    prior = Prior(modes, FITTED.widths, np.array([False, False, True]), np.array([np.inf, 5, 3]), shape)
     evidence = Evidence(x, y, prior)
     settings = prior.mode + 0.5 * np.random.default_rng(0).standard_normal(len(prior.mode))
     differences = [
@@ -76,7 +77,7 @@ def test_the_kernel_is_the_same_for_fitting_and_predicting():
     x, _ = data()
     unordered = np.array([False, False, True])
     x[:, 2] = np.floor(3 * x[:, 2])
-    kernel = Kernel(LENGTHS, np.array([1.0, 0.5, 0.3, 0.2]), unordered, bowl_sd=0.5)
+    kernel = Kernel(LENGTHS, np.array([1.0, 0.5, 0.3, 0.2]), unordered, curvature_sd=0.5)
     matrix, _ = kernel.with_gradients(x, distances(x, x, unordered))
     np.testing.assert_allclose(kernel(x, x), matrix)
     np.testing.assert_allclose(kernel.diagonal(x), matrix.diagonal())
@@ -86,7 +87,7 @@ def test_the_kernel_is_the_same_for_fitting_and_predicting():
 def test_the_fit_learns_the_noise_and_which_parameter_is_idle():
     x, _ = data(100)
     y = np.sin(5 * x[:, 0]) + x[:, 1] + 0.1 * np.random.default_rng(1).standard_normal(100)
-    model = fit(x, y, Prior(ORDERED, np.full(3, np.inf), stance="honest"))
+    model = fit(x, y, Prior(FITTED.predictive_modes, FITTED.predictive_widths, ORDERED, np.full(3, np.inf)))
     assert np.sqrt(model.gp.noise) * model.warp.slope(np.zeros(1))[0] == pytest.approx(0.1, rel=0.3)
     assert model.gp.kernel.lengths.argsort().tolist() == [0, 1, 2]
 

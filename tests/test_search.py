@@ -254,4 +254,4 @@ def test_a_removed_choice_is_never_taken_for_another(tmp_path):
             study(list("pqrs")).register(None, level + x, params={"c": choice, "x0": x})
     expected = study(list("pq")).predict({"c": "p", "x0": 0.5})["y"]
     assert expected.low < 4.5 < expected.high
-    assert study(list("pq")).best(model=True).params["c"] != "r"
+    assert study(list("pq")).best(model=True).params["c"] == "p"

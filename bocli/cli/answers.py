@@ -97,7 +97,7 @@ def best(
 
 def _gate(text: str, study: Study) -> "Condition":
     try:
-        gate = requirement(text)
+        gate = requirement(text, study.config.objective.metrics)
     except ValueError as error:
         raise BocliError(f"--require: {error}") from None
     for name in gate.names - set(study.config.objective.metrics):

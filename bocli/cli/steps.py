@@ -1,6 +1,7 @@
 """Commands that step through a study by hand."""
 
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -74,7 +75,7 @@ def suggest(
         say("This was a dry run: nothing was recorded.")
     elif format == "table":
         names = study.config.objective.needed
-        result = "--value VALUE" if len(names) == 1 else " ".join(f"{name}=VALUE" for name in names)
+        result = "--value VALUE" if len(names) == 1 else " ".join(f"{shlex.quote(name)}=VALUE" for name in names)
         say(f"When you have {'the' if len(batch) == 1 else 'a'} result:")
         for trial in batch[:EXPLAINED]:
             say(f"  bocli register {trial.id} {result}{options}")

@@ -18,9 +18,13 @@ class WorkFailed(BocliError):
 
 
 class Exhausted(BocliError):
-    """Every point of the space has been tried."""
+    """The search has no new point to give."""
 
     status = 3
+
+    def __init__(self, reason: str, fix: str = ""):
+        super().__init__(f"{reason[0].upper()}{reason[1:]}. {fix}".strip())
+        self.reason = reason
 
 
 def near_miss(word: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:

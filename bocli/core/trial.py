@@ -31,7 +31,7 @@ class Origin(NamedTuple):
     """Where a trial came from."""
 
     why: str = ""  # The method that chose it, or its reason: defaults, start, queued, explore or refine.
-    model: str = ""  # Of `gp`: "local" if its local model chose it.
+    model: str = ""  # Of `gp`: "local" or "escape", where one of those chose it.
     pair: int | None = None  # Of `spsa`: the gradient that it is one half of.
     retry_of: int | None = None
     runner: str = ""  # The run that holds it. Without one it was suggested by hand, and never expires.

@@ -21,10 +21,10 @@ def log_expected_improvement(mean: Array, sd: Array, best: Array | float) -> Arr
     return np.log(sd) + np.log(z + np.exp(below), out=below, where=z > 0)
 
 
-def expected_improvement(gp: GP, best: float, boldness: float) -> Score:
+def expected_improvement(gp: GP, best: float, exploration: float) -> Score:
     def score(x: Array) -> Array:
         mean, sd = gp.predict(x)
-        return log_expected_improvement(mean, boldness * sd, best)
+        return log_expected_improvement(mean, exploration * sd, best)
 
     return score
 
@@ -47,22 +47,22 @@ def confidence_bound(gp: GP, best: float, kappa: float) -> Score:
     return score
 
 
-def chance_of_meeting(gp: GP, limit: float, sign: int, boldness: float) -> Score:
+def chance_of_meeting(gp: GP, limit: float, sign: int, exploration: float) -> Score:
     """That a new result is below the limit, or with a `sign` of -1 above it."""
 
     def score(x: Array) -> Array:
         mean, sd = gp.predict_result(x)
-        return log_ndtr(sign * (limit - mean) / (boldness * sd))
+        return log_ndtr(sign * (limit - mean) / (exploration * sd))
 
     return score
 
 
-def chance_of_working(gp: GP, limit: float, wariness: float) -> Score:
-    """That a new result is below the limit, less a steep cost from `wariness` standard deviations short of it."""
+def chance_of_working(gp: GP, limit: float, margin: float, penalty: float) -> Score:
+    """That a new result is below the limit, less a steep `penalty` from `margin` standard deviations short of it."""
 
     def score(x: Array) -> Array:
         mean, sd = gp.predict_result(x)
-        return log_ndtr((limit - mean) / sd) - 300 * np.maximum(mean + wariness * sd - limit, 0)
+        return log_ndtr((limit - mean) / sd) - penalty * np.maximum(mean + margin * sd - limit, 0)
 
     return score
 
@@ -96,7 +96,9 @@ def variance_reduction(gp: GP, everywhere: Array) -> Score:
     return lambda x: np.log((covariance(x) ** 2).mean(axis=1) / (gp.predict(x)[1] ** 2 + gp.noise) + 1e-300)
 
 
-def hypervolume_improvement(gps: list[GP], warps: list[Warp], front: Array, reference: Array, boldness: float) -> Score:
+def hypervolume_improvement(
+    gps: list[GP], warps: list[Warp], front: Array, reference: Array, exploration: float
+) -> Score:
     """The log of its exact expectation for independent objectives. `front` and `reference` are on the warped scale.
 
     Each box that the front leaves open adds a product of differences of one-dimensional expected improvements.
@@ -110,7 +112,7 @@ def hypervolume_improvement(gps: list[GP], warps: list[Warp], front: Array, refe
         volumes = np.ones((len(x), len(lower)))
         for column, gp in enumerate(gps):
             mean, sd = gp.predict(x)
-            gains = np.exp(log_expected_improvement(mean[:, None], boldness * sd[:, None], levels[:, column]))
+            gains = np.exp(log_expected_improvement(mean[:, None], exploration * sd[:, None], levels[:, column]))
             cells = np.diff(gains, prepend=0, axis=1) * stretches[column] / stretches[column].mean()
             reach = np.column_stack([np.zeros(len(x)), cells.cumsum(axis=1)])
             volumes *= reach[:, upper[:, column]] - reach[:, lower[:, column]]
@@ -119,14 +121,14 @@ def hypervolume_improvement(gps: list[GP], warps: list[Warp], front: Array, refe
     return score
 
 
-def scalarised_improvement(gps: list[GP], front: Array, boldness: float, rng: np.random.Generator) -> Score:
+def scalarised_improvement(gps: list[GP], front: Array, exploration: float, rng: np.random.Generator) -> Score:
     """For more objectives than boxes can serve: the improvement of the worst weighted objective, weights at random."""
-    weights, ideal = rng.dirichlet(np.full(len(gps), 0.4)) + 0.01, front.min(axis=0)
+    weights, ideal = rng.dirichlet(np.full(len(gps), 0.15)) + 0.002, front.min(axis=0)
     best = ((front - ideal) * weights).max(axis=1).min()
 
     def score(x: Array) -> Array:
         mean, sd = np.stack([gp.predict(x) for gp in gps], axis=2)
-        gains = log_expected_improvement((mean - ideal) * weights, boldness * sd * weights, best)
+        gains = log_expected_improvement((mean - ideal) * weights, exploration * sd * weights, best)
         return -np.logaddexp.reduce(-gains, axis=1)
 
     return score

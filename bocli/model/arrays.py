@@ -1,4 +1,4 @@
-"""Array types, and the thread limit under which the arithmetic runs."""
+"""Array types, an even sequence, and the thread limit under which the arithmetic runs."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +12,13 @@ from threadpoolctl import ThreadpoolController
 
 Array = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 Score = Callable[[Array], Array]  # Of each row; more is better.
+
+
+def low_discrepancy(index: Any, sequence: int = 0) -> Any:
+    """Numbers from 0 to 1 that are spread evenly however many are taken. Two sequences are independent."""
+    return index * (0.6180339887, 0.4142135624)[sequence] % 1
 
 
 @contextmanager

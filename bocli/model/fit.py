@@ -1,6 +1,6 @@
-"""Finds the most probable settings of the GP and its warp.
+"""Finds the most probable hyperparameters of the GP and its warp.
 
-The search takes Newton steps with the average information matrix (Gilmour, Thompson and Cullis) as its curvature.
+The search takes Newton steps with the average information matrix (Gilmour, Thompson and Cullis) as its Hessian.
 That costs no more than the gradient, and about ten steps are enough from the prior's mode, so no state is kept.
 """
 
@@ -27,22 +27,21 @@ class Fit(NamedTuple):
     settings: Array
     cost: float  # The negative log posterior density.
     gradient: Array
-    curvature: Array
+    hessian: Array
 
-    def with_more(self, x: Array, y: Array) -> "Fit":
-        """The same settings, given further results."""
+    def given(self, x: Array, y: Array, counts: Array) -> "Fit":
+        """The same hyperparameters, given other results."""
         gp = self.gp
-        rows, z = np.vstack([gp.x, x]), np.append(gp.z, self.warp(y))
-        return self._replace(gp=GP.given(gp.kernel, gp.prior_mean, rows, z, gp.noise))
+        return self._replace(gp=GP.given(gp.kernel, gp.prior_mean, x, self.warp(y), gp.noise, counts))
 
 
 @dataclass(frozen=True)
 class PriorMean:
     level: float
-    bowl: Array
+    curvature: Array
 
     def __call__(self, x: Array) -> Array:
-        return self.level + ((x - 0.5) ** 2 - 1 / 12) @ self.bowl
+        return self.level + ((x - 0.5) ** 2 - 1 / 12) @ self.curvature
 
 
 class Evidence:
@@ -56,31 +55,31 @@ class Evidence:
     def at(self, settings: Array) -> Fit:
         prior, values = self.prior, np.exp(settings)
         kernel = Kernel(
-            values[: VARIANCES.start], values[VARIANCES], prior.unordered, prior.shape, prior.profile.bowl_sd
+            values[: VARIANCES.start], values[VARIANCES], prior.unordered, prior.shape, prior.widths.curvature
         )
         warp = Warp(self.y, float(values[OFFSET]))
-        mean = PriorMean(prior.profile.pessimism * float(warp.z[self._worst]), prior.bowl)
+        mean = PriorMean(prior.modes.pessimism * float(warp.z[self._worst]), prior.curvature)
         covariance, slopes = kernel.with_gradients(self.x, self._gaps)
         whitener = inverse_factor(covariance, values[NOISE])
         whitened = whitener @ (warp.z - mean(self.x))
         weights, inverse = whitened @ whitener, whitener.T @ whitener
         z_slope, jacobian_slope = warp.gradients()
-        z_slope = z_slope - prior.profile.pessimism * z_slope[self._worst]
+        z_slope = z_slope - prior.modes.pessimism * z_slope[self._worst]
 
-        # With α = K⁻¹z, each setting's gradient is (tr(K⁻¹ ∂K) − αᵀ ∂K α) / 2.
-        pulls = np.vstack([slopes @ weights, values[NOISE] * weights, -2 * z_slope])
+        # With α = K⁻¹z, each setting's gradient is (tr(K⁻¹ ∂K) − αᵀ ∂K α) / 2. These rows are each ∂K α.
+        derivatives = np.vstack([slopes @ weights, values[NOISE] * weights, -2 * z_slope])
         traces = [
             *(slopes.reshape(len(slopes), -1) @ inverse.ravel()),
             values[NOISE] * inverse.trace(),
             -2 * jacobian_slope,
         ]
-        penalty, restoring, stiffness = prior.penalty(settings)
+        penalty, prior_gradient, prior_hessian = prior.penalty(settings)
         cost = 0.5 * whitened @ whitened - np.log(whitener.diagonal()).sum() - warp.log_jacobian() + penalty
-        gradient = 0.5 * (np.array(traces) - pulls @ weights) + restoring
-        whitened_pulls = pulls @ whitener.T
-        curvature = 0.5 * whitened_pulls @ whitened_pulls.T + stiffness
+        gradient = 0.5 * (np.array(traces) - derivatives @ weights) + prior_gradient
+        whitened_derivatives = derivatives @ whitener.T
+        hessian = 0.5 * whitened_derivatives @ whitened_derivatives.T + prior_hessian
         gp = GP(kernel, mean, self.x, warp.z, float(values[NOISE]), whitener, whitened)
-        return Fit(gp, warp, settings, float(cost), gradient, curvature)
+        return Fit(gp, warp, settings, float(cost), gradient, hessian)
 
 
 def fit(x: Array, y: Array, prior: Prior) -> Fit:
@@ -91,7 +90,7 @@ def fit(x: Array, y: Array, prior: Prior) -> Fit:
         settings, gradient = best.settings, best.gradient
         loose = ~(((settings <= low) & (gradient > 0)) | ((settings >= high) & (gradient < 0)))
         step = np.zeros(len(settings))
-        step[loose] = -np.linalg.solve(best.curvature[loose][:, loose], gradient[loose])
+        step[loose] = -np.linalg.solve(best.hessian[loose][:, loose], gradient[loose])
         if -0.5 * min(stride, 1) * step @ gradient < NEGLIGIBLE:
             break
         step *= min(stride, MAX_STEP / np.abs(step).max())

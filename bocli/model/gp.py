@@ -1,4 +1,4 @@
-"""A Gaussian process with fixed settings. It is immutable: conditioning gives a new one."""
+"""A Gaussian process with fixed hyperparameters. It is immutable: conditioning gives a new one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,8 +33,17 @@ class GP:
     whitened: Array  # The results less their prior mean, times the whitener.
 
     @classmethod
-    def given(cls, kernel: Kernel, prior_mean: Callable[[Array], Array], x: Array, z: Array, noise: float) -> "GP":
-        whitener = inverse_factor(kernel(x, x), noise)
+    def given(
+        cls,
+        kernel: Kernel,
+        prior_mean: Callable[[Array], Array],
+        x: Array,
+        z: Array,
+        noise: float,
+        counts: Array | int = 1,
+    ) -> "GP":
+        """Each of `z` is the mean of so many results."""
+        whitener = inverse_factor(kernel(x, x), noise / counts)
         return cls(kernel, prior_mean, x, z, noise, whitener, whitener @ (z - prior_mean(x)))
 
     def condition(self, x: Array, z: Array, noise: float) -> "GP":

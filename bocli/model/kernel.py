@@ -1,6 +1,12 @@
-"""The covariance: a joint term, main effects, and a quadratic trend, all on one set of length scales.
+"""The covariance: a sum of terms on one set of length scales ℓ, so that a long one weakens its input in all of them.
 
-Shapes: d parameters, n and m points. Differences are held as (d, n, m).
+    k(x, x') = joint · ρ(√Σ rᵢ²)                   all inputs together, with rᵢ = |xᵢ − x'ᵢ| / ℓᵢ and ρ a Matérn
+             + main · Σ ρ(rᵢ) / d                   each input's own effect
+             + trend · (Σ pᵢ + SQUARES · d · Σ pᵢ²)   slopes and squares, with pᵢ = uᵢ u'ᵢ and u the centred inputs
+             + cross · ((Σ pᵢ)² − Σ pᵢ²)             products of two inputs
+             + b(x) b(x') + BIAS                    one curvature that all inputs share, and a constant
+
+Shapes: d inputs, n and m points. Differences are held as (d, n, m).
 """
 
 import math
@@ -13,9 +19,9 @@ import numpy as np
 from bocli.model.arrays import Array, Mask
 
 Shape = Callable[[Array], Array]
-BIAS = 0.04  # The variance of a constant offset.
-SQUARES = 0.7  # The weight of the trend's square terms, beside its linear ones.
-TIE = 0.87  # The power by which a long length scale also weakens that parameter's trend.
+BIAS = 0.04
+SQUARES = 0.7
+TIE = 0.87  # The power by which a long length scale weakens an input's trend.
 CHUNK = 40_000  # Differences at a time, which keeps the arithmetic in the processor's cache.
 
 
@@ -51,13 +57,20 @@ def distances(a: Array, b: Array, unordered: Mask) -> Array:
     return gaps
 
 
+def nearest_gaps(a: Array, b: Array, unordered: Mask) -> Array:
+    """From each of `a` to the nearest of `b`: the root mean square over the inputs."""
+    rows = max(8, CHUNK // b.size)
+    squares = [np.square(distances(a[i : i + rows], b, unordered)).mean(axis=0) for i in range(0, len(a), rows)]
+    return np.sqrt(np.concatenate(squares).min(axis=1))
+
+
 @dataclass(frozen=True)
 class Kernel:
     lengths: Array  # (d,)
-    variances: Array  # Of the joint term, the main effects, the trend's own terms, and its cross terms.
+    variances: Array  # joint, main, trend, cross
     unordered: Mask
     shape: str = "matern52"
-    bowl_sd: float = 0.0  # Of one curvature that all ordered parameters share, which few results can learn.
+    curvature_sd: float = 0.0
 
     def __call__(self, a: Array, b: Array) -> Array:
         rows = max(8, CHUNK // b.size)
@@ -65,62 +78,63 @@ class Kernel:
             self._stationary(distances(a[i : i + rows], b, self.unordered) / self.lengths[:, None, None])
             for i in range(0, len(a), rows)
         ]
-        u, v = self._trend_inputs(a), self._trend_inputs(b)
-        return (
-            np.concatenate(parts) + self._trend(u @ v.T, (u * u) @ (v * v).T) + np.outer(self._bowl(a), self._bowl(b))
-        )
+        u, v = self._centred(a), self._centred(b)
+        trend, cross = self._polynomial(u @ v.T, (u * u) @ (v * v).T)
+        return np.concatenate(parts) + trend + cross + np.outer(self._bowl(a), self._bowl(b)) + BIAS
 
     def diagonal(self, a: Array) -> Array:
-        squares = self._trend_inputs(a) ** 2
-        return (
-            self.variances[0]
-            + self.variances[1]
-            + self._trend(squares.sum(axis=1), (squares**2).sum(axis=1))
-            + self._bowl(a) ** 2
-        )
+        p = self._centred(a) ** 2
+        trend, cross = self._polynomial(p.sum(axis=1), (p**2).sum(axis=1))
+        return self.variances[0] + self.variances[1] + trend + cross + self._bowl(a) ** 2 + BIAS
 
     def with_gradients(self, x: Array, gaps: Array) -> tuple[Array, Array]:
         """The matrix of `x`, whose distances are `gaps`, and its derivatives by each log length and log variance."""
         d, (correlation, slope) = len(self.lengths), SHAPES[self.shape]
-        joint, main, own, cross = self.variances
-        scaled = gaps / self.lengths[:, None, None]
-        squares = scaled * scaled
+        joint, main, trend, cross = self.variances
+        each = gaps / self.lengths[:, None, None]
+        squares = each * each
         r = np.sqrt(squares.sum(axis=0))
-        u = self._trend_inputs(x)
-        linear, quadratic = u @ u.T, (u * u) @ (u * u).T
+        u = self._centred(x)
+        sum_p = u @ u.T
         gradients = np.empty((d + 4, *r.shape))
+        # By the log of its own variance, a term's derivative is the term.
         gradients[d] = joint * correlation(r)
-        gradients[d + 1] = (main / d) * correlation(scaled).sum(axis=0)
-        gradients[d + 2] = own * (linear + SQUARES * d * quadratic)
-        gradients[d + 3] = cross * (linear * linear - quadratic)
-        by_length = slope(scaled)
+        gradients[d + 1] = (main / d) * correlation(each).sum(axis=0)
+        gradients[d + 2 :] = self._polynomial(sum_p, (u * u) @ (u * u).T)
+        # By log ℓᵢ, the first two give rᵢ² · (joint · s(r) + main · s(rᵢ) / d), with s(r) = −ρ'(r) / r,
+        by_length = slope(each)
         by_length *= main / d
         by_length += joint * slope(r)
         np.multiply(by_length, squares, out=gradients[:d])
+        # and the other two −2 TIE · pᵢ · (trend + 2 cross · Σ p + 2 (trend · SQUARES · d − cross) · pᵢ).
         columns = np.ascontiguousarray(u.T)
-        products = np.multiply(columns[:, :, None], columns[:, None, :], out=squares)
-        by_trend = np.multiply(products, -4 * TIE * (own * SQUARES * d - cross), out=scaled)
-        by_trend -= 2 * TIE * (own + 2 * cross * linear)
-        by_trend *= products
+        p = np.multiply(columns[:, :, None], columns[:, None, :], out=squares)
+        by_trend = np.multiply(p, -4 * TIE * (trend * SQUARES * d - cross), out=each)
+        by_trend -= 2 * TIE * (trend + 2 * cross * sum_p)
+        by_trend *= p
         gradients[:d] += by_trend
-        return gradients[d:].sum(axis=0) + BIAS + np.outer(self._bowl(x), self._bowl(x)), gradients
+        return gradients[d:].sum(axis=0) + np.outer(self._bowl(x), self._bowl(x)) + BIAS, gradients
+
+    def _stationary(self, each: Array) -> Array:
+        """joint · ρ(√Σ rᵢ²) + main · Σ ρ(rᵢ) / d"""
+        correlation = SHAPES[self.shape][0]
+        r = np.sqrt(np.einsum("dnm,dnm->nm", each, each))
+        return self.variances[0] * correlation(r) + self.variances[1] / len(each) * correlation(each).sum(axis=0)
+
+    def _polynomial(self, sum_p: Array, sum_p2: Array) -> tuple[Array, Array]:
+        """trend · (Σ pᵢ + SQUARES · d · Σ pᵢ²), and cross · ((Σ pᵢ)² − Σ pᵢ²)"""
+        trend, cross = self.variances[2:]
+        return trend * (sum_p + SQUARES * len(self.lengths) * sum_p2), cross * (sum_p * sum_p - sum_p2)
 
     def _bowl(self, x: Array) -> Array:
-        return ((x - 0.5) ** 2 - 0.04) @ ~self.unordered * (4 * self.bowl_sd / math.sqrt(x.shape[1]))
+        """b(x) = 4 · curvature_sd · Σ ((xᵢ − ½)² − 0.04) / √d, over the ordered inputs"""
+        return ((x - 0.5) ** 2 - 0.04) @ ~self.unordered * (4 * self.curvature_sd / math.sqrt(x.shape[1]))
 
-    def _stationary(self, scaled: Array) -> Array:
-        correlation = SHAPES[self.shape][0]
-        r = np.sqrt(np.einsum("dnm,dnm->nm", scaled, scaled))
-        return self.variances[0] * correlation(r) + self.variances[1] / len(scaled) * correlation(scaled).sum(axis=0)
-
-    def _trend(self, linear: Array, quadratic: Array) -> Array:
-        own, cross = self.variances[2:]
-        return BIAS + linear * (own + cross * linear) + (own * SQUARES * len(self.lengths) - cross) * quadratic
+    def _centred(self, x: Array) -> Array:
+        """uᵢ = (2 xᵢ − 1) / √d · (0.35 √d / ℓᵢ)^TIE, and 0 for an unordered input"""
+        return (x - 0.5) * self._trend_scales
 
     @cached_property
     def _trend_scales(self) -> Array:
         d = len(self.lengths)
         return ~self.unordered * 2 / math.sqrt(d) * (0.35 * math.sqrt(d) / self.lengths) ** TIE
-
-    def _trend_inputs(self, x: Array) -> Array:
-        return (x - 0.5) * self._trend_scales

@@ -26,8 +26,8 @@ class Moves:
         rows = parents[(len(parents) * rng.random(count) ** 2).astype(int)]
         size = (count, rows.shape[1])
         # Some children differ in one parameter, and some in all.
-        lots = np.where(self.free, rng.random(size), 2)
-        changed = (lots < rng.random((count, 1)) ** 2) | (lots == lots.min(axis=1, keepdims=True))
+        draws = np.where(self.free, rng.random(size), 2)
+        changed = (draws < rng.random((count, 1)) ** 2) | (draws == draws.min(axis=1, keepdims=True))
         scale = np.exp(rng.uniform(np.log(least), np.log(most), (count, 1)))
         is_absent, rows = np.isnan(rows), np.where(np.isnan(rows), 0.5 * ~self.unordered, rows)  # It may come to exist.
         moved = rows + np.maximum(scale, 1 / self.counts) * rng.standard_normal(size)

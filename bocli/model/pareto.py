@@ -3,10 +3,10 @@
 import numpy as np
 
 from bocli.core.objective import undominated
-from bocli.model.arrays import Array
+from bocli.model.arrays import Array, Indices
 
 
-def standing(y: Array, excess: Array, layers: int = 5) -> np.ndarray:
+def ranking(y: Array, excess: Array, layers: int = 5) -> Indices:
     """Indices, best first: by how far requirements are missed, then by Pareto layer, then by mean rank."""
     missed = (_ranks(np.nan_to_num(excess, nan=np.inf)) + 1) * ~(excess <= 0)
     layer = np.full(len(y), layers)

@@ -1,55 +1,49 @@
-"""What is believed before any result. With 5 to 30 results, this is most of the model.
+"""What is believed of a GP's hyperparameters before any result. With 5 to 30 results, this is most of the model.
 
-A GP's settings are one vector of logs: d length scales, the kernel's four variances, the noise variance, and the
-warp's offset. The numbers here were fitted on benchmarks/tuning_problems.py.
+The hyperparameters are one vector of logs: d length scales, the kernel's four variances, the noise variance, and the
+warp's offset.
 """
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from bocli.model.arrays import Array, Mask
 
-VARIANCES, NOISE, OFFSET = slice(-6, -2), -2, -1  # Places in the settings.
-VARIANCE_SDS = (1.1, 0.9, 1.8, 1.65)
-OFFSET_SD = 2.1
+VARIANCES, NOISE, OFFSET = slice(-6, -2), -2, -1  # Places in the vector.
 TAIL = 6  # Past the length scales the prior has heavy tails, so that clear evidence wins quickly.
 
-Numbers = TypeVar("Numbers", bound=tuple[Any, ...])
 
+class Modes(NamedTuple):
+    """The most probable hyperparameters, in logs, and the GP's prior mean. Results are standardised."""
 
-class Profile(NamedTuple):
-    length: float  # The log length scale of an ordered parameter, over √d,
-    choice_length: float  # and of an unordered one.
-    length_sd: float
-    shared_sd: float  # Of a factor that all the length scales share.
-    joint: float  # The four log variances.
+    length: float  # A length scale over √d: of a real number,
+    ladder_length: float  # of a few ordered levels,
+    choice_length: float  # and of unordered choices.
+    joint: float  # The variances of the kernel's terms.
     main: float
     trend: float
     cross: float
-    noise: float  # The log variance.
-    noise_sd: float
-    offset: float  # The warp's, in logs.
-    least_offset: float  # In units of the best fifth's spread. The likelihood runs away as the offset goes to 0.
-    pessimism: float  # What is expected far from all results: 0 for their average, and 1 for their worst.
-    bowl: float  # How much worse the edges are expected to be than the middle,
-    bowl_sd: float  # and how far the results may overrule that.
+    noise: float
+    offset: float  # The warp's.
+    pessimism: float  # The mean far from all results: 0 for their average, and 1 for their worst.
+    curvature: float  # How much worse the mean is at the ends of a range than in its middle.
 
 
-# fmt: off
-#                  length choice sd    shared joint main trend cross noise sd   offset least pess. bowl   sd
-REAL =     Profile(-1.0,  -0.95, 0.65, 0.65,  1.2,  1.4, 0.7,  -2.6, -9.2, 2.5, -1.3,  0.5,  1.2,  0.45,  0.7)
-DISCRETE = Profile(-0.8,  -0.8,  0.65, 0.7,   1.4,  2.1, 1.1,  -2.6, -9.0, 3.7, -1.4,  0.55, 1.6,  -0.2,  0.4)
-HONEST =   Profile(-1.15, -0.7,  0.7,  0.7,   0.2,  0.1, -1.2, -2.0, -4.0, 3.0, 0.5,   2.0,  0.5,  0.15,  0.5)
-# fmt: on
+class Widths(NamedTuple):
+    """Standard deviations about the modes."""
 
-
-def blend(real: Numbers, discrete: Numbers, coarseness: Array | float) -> Numbers:
-    """Between two named tuples of numbers. With a coarseness for each parameter, the fields are arrays."""
-    return type(real)(*(a + (b - a) * coarseness for a, b in zip(real, discrete)))
+    length: float
+    shared_length: float  # Of a factor that all the length scales have in common.
+    variance: float  # Of the joint term and the main effects.
+    trend: float
+    noise: float
+    offset: float
+    curvature: float
+    least_offset: float  # A bound, in units of the best fifth's spread: the likelihood runs away towards 0.
 
 
 def coarseness(counts: Array) -> Array:
@@ -59,61 +53,48 @@ def coarseness(counts: Array) -> Array:
 
 @dataclass(frozen=True)
 class Prior:
-    """A *leaning* prior finds optima soonest. A *level* one is the same without its expectations of good and bad,
-    for what is no objective. An *honest* one predicts best."""
-
+    modes: Modes
+    widths: Widths
     unordered: Mask
-    counts: Array  # Of each parameter's levels.
+    counts: Array  # Of each input's levels.
     shape: str = "matern52"
-    stance: Literal["leaning", "level", "honest"] = "leaning"
     known_noise: float | None = None  # A standard deviation, in the results' own units.
     warped: bool = True
 
     @cached_property
-    def profile(self) -> Profile:
-        return self._profile_at(float(coarseness(self.counts).mean()))
-
-    @cached_property
-    def _each(self) -> Profile:
-        return self._profile_at(coarseness(self.counts))
-
-    def _profile_at(self, coarse: Array | float) -> Profile:
-        if self.stance == "honest":
-            return HONEST
-        profile = blend(REAL, DISCRETE, coarse)
-        return profile._replace(pessimism=0, bowl=0) if self.stance == "level" else profile
-
-    @cached_property
-    def bowl(self) -> Array:
-        """The prior mean's weight on each parameter's squared distance from the middle."""
-        return ~self.unordered * self._each.bowl * 4 / math.sqrt(len(self.counts))
+    def curvature(self) -> Array:
+        """The prior mean's weight on each input's squared distance from the middle."""
+        return ~self.unordered * self.modes.curvature * 4 / math.sqrt(len(self.counts))
 
     @cached_property
     def mode(self) -> Array:
-        p = self.profile
-        lengths = np.where(self.unordered, p.choice_length, self._each.length) + math.log(len(self.counts)) / 2
-        return np.array([*lengths, p.joint, p.main, p.trend, p.cross, p.noise, p.offset])
+        m = self.modes
+        ordered = m.length + (m.ladder_length - m.length) * coarseness(self.counts)
+        lengths = np.where(self.unordered | (self.counts == 2), m.choice_length, ordered)
+        return np.array([*lengths + math.log(len(lengths)) / 2, m.joint, m.main, m.trend, m.cross, m.noise, m.offset])
 
     @cached_property
     def _precision(self) -> Array:
-        p, d = self.profile, len(self.counts)
-        covariance = np.diag(np.array([*[p.length_sd] * d, *VARIANCE_SDS, p.noise_sd, OFFSET_SD]) ** 2)
-        covariance[:d, :d] += p.shared_sd**2
+        w, d = self.widths, len(self.counts)
+        covariance = np.diag(
+            np.array([*[w.length] * d, w.variance, w.variance, w.trend, w.trend, w.noise, w.offset]) ** 2
+        )
+        covariance[:d, :d] += w.shared_length**2
         return np.linalg.inv(covariance)
 
     def penalty(self, settings: Array) -> tuple[float, Array, Array]:
-        """The negative log density, its gradient, and a curvature that is positive everywhere."""
-        d, offsets, curvature = len(self.counts), settings - self.mode, self._precision.copy()
-        squares = offsets[d:] ** 2 * curvature.diagonal()[d:] / TAIL
-        curvature[d:, d:] /= 1 + squares
-        gradient = curvature @ offsets
-        return 0.5 * float(offsets[:d] @ gradient[:d] + TAIL * np.log1p(squares).sum()), gradient, curvature
+        """The negative log density, its gradient, and a Hessian that is positive everywhere."""
+        d, offsets, hessian = len(self.counts), settings - self.mode, self._precision.copy()
+        squares = offsets[d:] ** 2 * hessian.diagonal()[d:] / TAIL
+        hessian[d:, d:] /= 1 + squares
+        gradient = hessian @ offsets
+        return 0.5 * float(offsets[:d] @ gradient[:d] + TAIL * np.log1p(squares).sum()), gradient, hessian
 
     def bounds(self, u: Array) -> tuple[Array, Array]:
-        """Of the settings, for results `u` that are scaled to 0..1."""
+        """Of the hyperparameters, for results `u` that are scaled to 0..1."""
         low, high = self.mode - 8, self.mode + 8
         low[NOISE], high[NOISE] = -22, 2
         above = np.sort(u[u > 0])
         spread = above[len(above) // 5] if len(above) else 1
-        low[OFFSET] = math.log(max(self.profile.least_offset * spread, 1e-30))
+        low[OFFSET] = math.log(max(self.widths.least_offset * spread, 1e-30))
         return low, high

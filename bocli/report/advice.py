@@ -21,7 +21,7 @@ def advise(study: Study, beliefs: Beliefs, importance: Mapping[str, Mapping[str,
         return
     [(metric, shares)] = importance.items()
     for name, parameter in study.config.space.items():
-        if isinstance(parameter, Range) and is_number(points[0].params.get(name)) and shares.get(name, 0) >= MATTERS:
+        if isinstance(parameter, Range) and is_number(points[0].params.get(name)) and shares.get(name, 1) >= MATTERS:
             yield from _log_scale(parameter, points) or _bound(parameter, points[0], beliefs, metric)
     yield from _diminishing(study, beliefs, points, metric)
 
@@ -40,7 +40,7 @@ def _log_scale(parameter: Range, points: list[Trial]) -> list[str]:
     if parameter.log or not 0 < 100 * parameter.low <= parameter.high or len(points) < 10:
         return []
     leading: list[Any] = [point.params.get(parameter.name) for point in points[:3]]
-    if not all(is_number(value) and value <= 0.03 * parameter.high for value in leading) or leading[0] <= parameter.low:
+    if not all(is_number(value) and value <= 0.1 * parameter.high for value in leading) or leading[0] <= parameter.low:
         return []
     return [
         f"The best values of {parameter.name} are crowded at the bottom of its range. It wants a log scale: "

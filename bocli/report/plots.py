@@ -44,11 +44,12 @@ def panels(study: Study, summary: Summary) -> Iterator[Panel]:
             "Pareto front", "In blue, the trials that no other beats in every objective.", fronts, len(pairs) > 1
         )
         yield _parallel_panel(done, summary.front, "The Pareto front is blue.", summary)
-    for metric, shares in summary.importance.items():
+    for metric in config.objective.goals if summary.has_model else ():
         beliefs = study.beliefs()
-        yield _importance_panel(metric, shares)
+        if shares := summary.importance.get(metric):
+            yield _importance_panel(metric, shares)
         yield _accuracy_panel(beliefs, metric)
-        yield _effects_panel(beliefs, config, metric, list(shares), summary.front or done)
+        yield _effects_panel(beliefs, config, metric, list(shares or config.space), summary.front or done)
     if len(config.objective.goals) == 1:
         leaders = ledger.dataset.ranked()[: max(1, min(10, len(done) // 10))]
         yield _parallel_panel(done, leaders, "The best are blue.", summary)

@@ -36,7 +36,8 @@ class Summary:
     no_best: str  # Why there is none, if so.
     outdated: str | None  # Which results do not count, and why.
     model_pick: Trial | None = None  # If it differs from the incumbent.
-    importance: dict[str, dict[str, float]] = field(default_factory=dict)  # By objective, then parameter.
+    has_model: bool = False
+    importance: dict[str, dict[str, float]] = field(default_factory=dict)  # By objective, where it can be told.
     advice: list[str] = field(default_factory=list)
 
     @property
@@ -148,7 +149,8 @@ def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
     importance = {metric: beliefs.importance(metric) for metric in study.config.objective.goals}
     pick = beliefs.pick() if front and len(study.config.objective.goals) == 1 else None
     return {
-        "importance": importance,
+        "has_model": True,
+        "importance": {metric: shares for metric, shares in importance.items() if shares},
         "advice": list(advise(study, beliefs, importance)),
         "model_pick": pick if pick and pick.params != front[0].params else None,
     }

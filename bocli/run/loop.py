@@ -125,8 +125,8 @@ class Loop:
                 return Ending(*met)
             try:
                 return study.suggest_batch(1, runner=self._lease.name)[0]
-            except Exhausted:
-                return Ending("exhausted", "the space is exhausted: every point has been tried")
+            except Exhausted as error:
+                return Ending("exhausted", error.reason)
 
     def _time_out(self) -> Ending | None:
         limit = self._study.config.budget.time or math.inf

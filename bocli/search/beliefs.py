@@ -1,6 +1,7 @@
 """What the model believes, in the metrics' own units, whichever method does the searching."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,11 +11,12 @@ from bocli.core.errors import BocliError
 from bocli.core.trial import Estimate, Trial
 from bocli.core.values import Params
 from bocli.model.acquisition import normal_quantiles
-from bocli.model.arrays import Array, one_thread
+from bocli.model.arrays import Array, Indices, one_thread
 from bocli.model.fit import Fit
 from bocli.model.maximise import maximise
 from bocli.search.bayes.scores import Scorer
 from bocli.search.bayes.surrogate import KEPT, Surrogate
+from bocli.search.importance import Importance
 from bocli.search.problem import Problem
 
 COVERAGE = 0.9
@@ -26,7 +28,7 @@ QUIET = 0.02  # Noise below this share of the results' spread cannot have made t
 class Beliefs:
     def __init__(self, problem: Problem):
         self._problem, self._results = problem, problem.results
-        self._surrogate = Surrogate(problem, honest=True)
+        self._surrogate = Surrogate(problem, predictive=True)
 
     @property
     def is_flat(self) -> bool:
@@ -113,25 +115,16 @@ class Beliefs:
 
     @one_thread()
     def importance(self, metric: str) -> dict[str, float]:
-        """Each parameter's share of the total effects (Sobol's, by Jansen's estimator), largest first."""
-        domain, model, rng = self._problem.domain, self._model(metric), np.random.default_rng(0)
-        count = int(np.clip(3e7 / (model.gp.x.size * len(domain)), 8, 1000))
-        base, other = domain.sample(rng, count), domain.sample(rng, count)
-
-        def surface(rows: Array) -> Array:
-            # Within the results seen, or a wild guess in one corner would outweigh all else.
-            z = np.clip(model.gp.mean(self._problem.features(rows)), model.gp.z.min() - 1, model.gp.z.max())
-            return model.warp.inverse(z) / np.abs(model.warp.y).max(initial=1e-300)
-
-        before = surface(base)
-        effects = np.array(
-            [
-                np.mean((surface(domain.snap(np.where(changed, other, base))) - before) ** 2)
-                for changed in np.eye(len(domain), dtype=bool)
-            ]
-        )
-        shares = dict(zip(domain.space, (effects / (effects.sum() or 1)).tolist()))
-        return dict(sorted(shares.items(), key=lambda item: -item[1]))
+        """Each parameter's share of the total effects, largest first. Empty while the results cannot support that."""
+        importance, surrogate = Importance(self._problem), self._surrogate
+        if not importance.has_enough_results:
+            return {}
+        # A search gathers its results among the good points, and the scale on which it is modelled decides the rest.
+        plain = replace(surrogate.prior, warped=False, modes=surrogate.prior.modes._replace(pessimism=0, curvature=0))
+        unwarped = surrogate.fit(self._known(metric), self._values(metric), plain, metric)
+        shares = importance.agreed_shares([self._model(metric), unwarped])
+        named = {} if shares is None else dict(zip(self._problem.config.space, shares.tolist()))
+        return dict(sorted(named.items(), key=lambda item: -item[1]))
 
     def effect(self, metric: str, params: Params, name: str) -> list[tuple[Params, Estimate]]:
         """The metric as one parameter moves over its range, with the others at `params`."""
@@ -166,7 +159,7 @@ class Beliefs:
             return self._results.y[:, goals.index(metric)]
         return np.array([trial.metrics.get(metric, math.nan) for trial in self._results.trials])
 
-    def _known(self, metric: str) -> np.ndarray:
+    def _known(self, metric: str) -> Indices:
         order = self._surrogate.order
         return order[np.isfinite(self._values(metric)[order])]
 
@@ -176,7 +169,7 @@ class Beliefs:
             return surrogate.objective(list(problem.config.objective.goals).index(metric))
         return surrogate.cached(
             ("metric", metric),
-            lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior),
+            lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior, metric),
         )
 
     def _in_units(self, metric: str, model: Fit, mean: Array, sd: Array) -> list[Estimate]:

@@ -13,8 +13,9 @@ from bocli.config import Config
 from bocli.core.errors import BocliError, Exhausted, listing
 from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial
 from bocli.core.values import Params, to_text
-from bocli.model.arrays import Array, Mask
+from bocli.model.arrays import Array, Indices, Mask
 from bocli.model.maximise import Moves
+from bocli.model.pareto import ranking
 from bocli.search.encoding.domain import ALL_DIGITS, Domain
 from bocli.search.encoding.features import Features
 from bocli.search.encoding.region import Region
@@ -30,15 +31,24 @@ class Proposal(NamedTuple):
 
 
 class Results(NamedTuple):
+    """The dataset's points and the pruned trials, as arrays."""
+
     trials: list[Trial]
     x: Array  # (trial, parameter)
     y: Array  # (trial, objective), to be minimised
     excess: Array  # (trial, requirement): at most 0 where it is met, and NaN where it was not measured
+    allowed: Mask  # (trial,): whether today's space and constraints let it be the best
+    counts: Array  # (trial,): the replicates that it is the mean of
     crashed: Array  # (failed trial, parameter)
 
     @property
     def feasible(self) -> Mask:
-        return np.asarray((self.excess <= 0).all(axis=1))
+        return (self.excess <= 0).all(axis=1) & self.allowed
+
+    def ranking(self) -> Indices:
+        """Best first, as the dataset ranks them."""
+        order = ranking(self.y, self.excess)
+        return order[np.argsort(~self.allowed[order], kind="stable")]
 
     @property
     def has_signal(self) -> bool:
@@ -94,6 +104,10 @@ class Problem:
     def pending(self) -> Array:
         return self._encode(list(self.ledger.open.values()))[1]
 
+    def replicate_losses(self, point: Trial, metric: str) -> list[float]:
+        results = [self.ledger.trials[id].metrics for id in point.replicates]
+        return [self.config.objective.loss(metric, metrics[metric]) for metrics in results if metric in metrics]
+
     def is_new(self, params: Params) -> bool:
         return not self.ledger.taken.get(self.config.space.key(params))
 
@@ -125,12 +139,12 @@ class Problem:
             return BocliError(f"No {points} satisfies the constraints ({rules}){verdict}. {fix}")
         fix = finer or "Widen the space, or repeat a point with `bocli probe`."
         if is_proved:
-            return Exhausted(f"The space is exhausted: every {points} has been tried or is pending. {fix}")
-        return Exhausted(f"The search finds no new {points} that the space allows, though there may be some. {fix}")
+            return Exhausted(f"the space is exhausted: every {points} has been tried or is pending", fix)
+        return Exhausted(f"the search finds no new {points} that the space allows, though there may be some", fix)
 
     def _could_suggest(self, trial: Trial) -> bool:
         space, params = self.config.space, trial.params
-        if trial.state in WITHDRAWN or space.missing(params) or not space.agrees(params, self.fixed):
+        if trial.state in WITHDRAWN or trial.outdated or space.missing(params) or not space.agrees(params, self.fixed):
             return False
         chosen = (params.keys() & space.keys()) - self.fixed.keys()
         return all(space[name].allows(params[name]) for name in chosen) and self.region.allows(params)
@@ -160,4 +174,8 @@ class Problem:
             with np.errstate(all="ignore"):
                 measured = rule.excess(values, np)
             excess[:, column] = np.where(np.isfinite(measured), measured, math.nan)
-        return Results(trials, x, y, excess, self._encode(self.ledger.having(*CRASHED))[1])
+        allowed = np.array(list(map(self.ledger.is_allowed, trials)), dtype=bool)
+        counts = np.array([len(trial.replicates) or 1 for trial in trials], dtype=float)
+        _, crashed = self._encode(self.ledger.having(*CRASHED))
+        # If today's rules leave no result, the search still needs something to beat.
+        return Results(trials, x, y, excess, allowed | ~allowed.any(), counts, crashed)

@@ -8,7 +8,6 @@ import numpy as np
 
 from bocli.core.trial import CRASHED, Trial
 from bocli.model.arrays import Array
-from bocli.model.pareto import standing
 from bocli.search.problem import Problem
 
 
@@ -50,8 +49,7 @@ def replay(problem: Problem, method: str, start: Array, initial: Callable[[], S]
 def starting_point(problem: Problem, method: str) -> Array:
     """The best result from before the method's first trial, or else the centre."""
     results = problem.results
-    first = next((t.id for t in problem.ledger.trials.values() if t.origin.why == method), math.inf)
-    earlier = [index for index, trial in enumerate(results.trials) if trial.id < first]
-    if not earlier:
-        return np.full(len(problem.domain), 0.5)
-    return np.clip(problem.features(results.x[earlier[standing(results.y[earlier], results.excess[earlier])[0]]]), 0, 1)
+    own = (t.id for t in problem.ledger.trials.values() if t.origin.why == method and not t.outdated)
+    first = next(own, math.inf)
+    best = next((place for place in results.ranking() if results.trials[place].id < first), None)
+    return np.full(len(problem.domain), 0.5) if best is None else np.clip(problem.features(results.x[best]), 0, 1)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from bocli.config import Config
 from bocli.core.trial import FINISHED, OPEN, WITHDRAWN, Trial
+from bocli.core.values import Params
 from bocli.store.comparison import differences, is_ruled_out
 from bocli.store.dataset import Dataset
 from bocli.store.events import Event, Stop, can_follow, descends, is_repeat, remember, trial_after
@@ -31,6 +32,7 @@ class Ledger:
         self.today: Event = {}  # The config as it would be recorded now.
         self.stop: Stop | None = None  # Why the last run ended, if nothing has happened since.
         self.units: dict[str, str] = {}  # Each metric's first.
+        self.as_suggested: dict[int, Params] = {}  # Of the trials that were run with other values.
         self.next_id = 1
         self.finish_order: dict[int, None] = {}
         self.corrections = 0  # Rises whenever a finished trial changes.
@@ -136,6 +138,8 @@ class Ledger:
             self.open.pop(id, None)
             self.withdrawals += now in WITHDRAWN or trial.outdated or old.params != trial.params
             self.corrections += before in FINISHED
+            if before == "pending" and old.params != trial.params:
+                self.as_suggested.setdefault(id, old.params)
         if now in FINISHED:
             self.finish_order[id] = None
         elif old:

@@ -12,14 +12,13 @@ from bocli.model import acquisition
 from bocli.model.arrays import Array, Score
 from bocli.model.fit import Fit
 from bocli.model.gp import GP
+from bocli.search.bayes import constants
 from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.problem import Problem
 
 MAX_FRONT = {2: 100, 3: 60, 4: 25}  # By the number of objectives: the points whose boxes are summed exactly.
 REFERENCE_SPAN, REFERENCE_MARGIN = 0.3, 0.3  # The hypervolume's corner lies this far beyond the front's worst.
 MAX_PENDING, MAX_CRASHED = 200, 50
-REQUIREMENT_BOLDNESS = 0.6
-PENDING_DOUBT = 0.5  # Standard deviations by which a pending trial is expected to disappoint.
 PI_XI = 0.2  # With none, the surest improvement is always a tiny step from the incumbent.
 LIKELY = math.log(0.5)
 HOPELESS = 30  # Past this, a log score falls only slowly, or it would outweigh any chance of a crash.
@@ -29,15 +28,15 @@ HOPELESS = 30  # Past this, a log score falls only slowly, or it would outweigh 
 class Scorer:
     surrogate: Surrogate
     objectives: list[Fit]
-    boldness: float = 1.0
+    exploration: float = 1.0
     view: Callable[[Array], Array] = lambda rows: rows  # From the features to the objectives' own inputs.
     with_pending: bool = True
 
     def score(self, kind: str) -> Score:
         if not len(self.incumbents) and kind != "explore":
-            return self._log_chance  # Until some result meets the requirements, nothing else counts.
+            return self.log_feasibility  # Until some result meets the requirements, nothing else counts.
         worth = self._worth(kind)
-        return lambda rows: self._log_chance(rows) + HOPELESS * np.arcsinh(worth(self._inputs(rows)) / HOPELESS)
+        return lambda rows: self.log_feasibility(rows) + HOPELESS * np.arcsinh(worth(self._inputs(rows)) / HOPELESS)
 
     @cached_property
     def incumbents(self) -> Array:
@@ -50,8 +49,8 @@ class Scorer:
         if (within_reach := self._problem.domain.contains(rows)).any():
             rows = rows[within_reach]
         if len(self._pending):
-            rows = np.vstack([rows, self._pending[self._log_chance(self._pending) > LIKELY]])
-        return np.column_stack([gp.mean(self._inputs(rows)) for gp in self._gps])
+            rows = np.vstack([rows, self._pending[self.log_feasibility(self._pending) > LIKELY]])
+        return np.column_stack([gp.mean(self._inputs(rows)) for gp in self.gps])
 
     def _inputs(self, rows: Array) -> Array:
         return self.view(self._problem.features(rows))
@@ -65,7 +64,7 @@ class Scorer:
         return self._problem.pending[-MAX_PENDING:] if self.with_pending else self._problem.pending[:0]
 
     @cached_property
-    def _gps(self) -> list[GP]:
+    def gps(self) -> list[GP]:
         """Pending and crashed trials count as having given about what was expected, so no doubt draws us back there."""
         rows = self._inputs(np.vstack([self._problem.results.crashed[-MAX_CRASHED:], self._pending]))
         if not len(rows):
@@ -73,30 +72,32 @@ class Scorer:
         gps = []
         for model in self.objectives:
             mean, sd = model.gp.predict(rows)
-            doubt = PENDING_DOUBT * (np.arange(len(rows)) >= len(rows) - len(self._pending))
+            doubt = constants.FITTED.pending_doubt * (np.arange(len(rows)) >= len(rows) - len(self._pending))
             gps.append(model.gp.condition(rows, mean + doubt * sd, 0.1 * model.gp.noise))
         return gps
 
     @cached_property
-    def _hurdles(self) -> list[Score]:
+    def _chances(self) -> list[Score]:
         problem, surrogate = self._problem, self.surrogate
         requirements = filter(None, map(surrogate.requirement, range(len(problem.config.objective.requirements))))
-        hurdles = [
-            acquisition.chance_of_meeting(model.gp, model.warp.of(0), sign, REQUIREMENT_BOLDNESS)
+        chances = [
+            acquisition.chance_of_meeting(model.gp, model.warp.of(0), sign, constants.FITTED.requirement_exploration)
             for model, sign in requirements
         ]
         if model := surrogate.crashes():
             # The more trials have crashed, the farther it keeps from where they did.
-            wariness = 3 * len(problem.results.crashed) / problem.ledger.finished
-            hurdles.append(acquisition.chance_of_working(model.gp, model.warp.of(0.5), wariness))
-        return hurdles
+            margin = 3 * len(problem.results.crashed) / problem.ledger.finished
+            chances.append(
+                acquisition.chance_of_working(model.gp, model.warp.of(0.5), margin, constants.FITTED.crash_penalty)
+            )
+        return chances
 
-    def _log_chance(self, rows: Array) -> Array:
-        """Of a result that meets the requirements."""
-        return sum((hurdle(self._problem.features(rows)) for hurdle in self._hurdles), np.zeros(len(rows)))
+    def log_feasibility(self, rows: Array) -> Array:
+        """The log of the chance of a result that meets the requirements."""
+        return sum((chance(self._problem.features(rows)) for chance in self._chances), np.zeros(len(rows)))
 
     def _worth(self, kind: str) -> Score:
-        problem, gps, settings = self._problem, self._gps, self._problem.config.acquisition
+        problem, gps, settings = self._problem, self.gps, self._problem.config.acquisition
         if kind == "explore":
             everywhere = np.vstack(
                 [self._inputs(problem.region.admit(problem.domain.sample(problem.rng, 300))), gps[0].x[:1]]
@@ -114,7 +115,7 @@ class Scorer:
                 return acquisition.probability_of_improvement(gp, best - xi)
             case "ucb":
                 return acquisition.confidence_bound(gp, best, settings.kappa)
-        return acquisition.expected_improvement(gp, best - xi, self.boldness)
+        return acquisition.expected_improvement(gp, best - xi, self.exploration)
 
     def _rivals(self, gp: GP) -> Array:
         """Points that one more result could show to be the best."""
@@ -123,15 +124,15 @@ class Scorer:
         tried = tried[gp.mean(self._inputs(tried)).argsort()[:12]]
         nearby = np.vstack([tried, problem.moves.mutate(tried, 300, 0.02, 0.3, problem.rng)])
         mean, sd = gp.predict(self._inputs(nearby))
-        hopes = np.where(self._log_chance(nearby) > LIKELY, mean - sd, np.inf)
+        hopes = np.where(self.log_feasibility(nearby) > LIKELY, mean - sd, np.inf)
         return np.vstack([tried, nearby[hopes.argsort()[: min(36, int(np.isfinite(hopes).sum()))]]])
 
     def _front_improvement(self) -> Score:
         front = np.unique(self.incumbents[undominated(self.incumbents.tolist())], axis=0)
-        if len(self._gps) not in MAX_FRONT:
-            return acquisition.scalarised_improvement(self._gps, front, self.boldness, self._problem.rng)
+        if len(self.gps) not in MAX_FRONT:
+            return acquisition.scalarised_improvement(self.gps, front, self.exploration, self._problem.rng)
         reference = front.max(axis=0) + REFERENCE_SPAN * np.ptp(front, axis=0) + REFERENCE_MARGIN
-        if len(front) > (most := MAX_FRONT[len(self._gps)]):
+        if len(front) > (most := MAX_FRONT[len(self.gps)]):
             front = front[front[:, 0].argsort()[np.linspace(0, len(front) - 1, most).astype(int)]]
         warps = [model.warp for model in self.objectives]
-        return acquisition.hypervolume_improvement(self._gps, warps, front, reference, self.boldness)
+        return acquisition.hypervolume_improvement(self.gps, warps, front, reference, self.exploration)

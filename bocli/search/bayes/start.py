@@ -5,7 +5,7 @@ import numpy as np
 from bocli.core.space import ABSENT
 from bocli.core.trial import Origin
 from bocli.model.arrays import Array
-from bocli.search.bayes import policy
+from bocli.search.bayes import constants
 from bocli.search.problem import Problem, Proposal
 
 DIGITS = 3
@@ -17,7 +17,9 @@ def defaults(problem: Problem) -> Proposal | None:
     """The user's defaults, as the first trial. Parameters without one are at their centre."""
     space, domain = problem.config.space, problem.domain
     given = {name: parameter.default for name, parameter in space.items() if parameter.default is not ABSENT}
-    if not given or any(trial.origin.why == "defaults" for trial in problem.ledger.trials.values()):
+    if not given or any(
+        trial.origin.why == "defaults" and not trial.outdated for trial in problem.ledger.trials.values()
+    ):
         return None
     if not space.agrees(given, problem.fixed):
         return None
@@ -33,13 +35,13 @@ def defaults(problem: Problem) -> Proposal | None:
 def spread_out(problem: Problem, planned: int) -> Proposal | None:
     """The centre, then points far from the others that cover the choices evenly.
 
-    The `planned` ones keep to the middle of the ranges. Any after those spread ever wider.
+    The `planned` ones spread over the start's own width. Any after those spread ever more evenly.
     """
     domain, results, admit = problem.domain, problem.results, problem.region.admit
     others = np.vstack([part[-MAX_OTHERS:] for part in (results.x, results.crashed, problem.pending)])
     if not len(others) and (centre := problem.first_new(admit(_centre(problem)), "start", DIGITS)):
         return centre
-    margin = (1 - policy.for_each_parameter(problem).start_width) * planned / max(len(others), planned, 1)
+    margin = (1 - constants.FITTED.start_width) * planned / max(len(others), planned, 1)
     offsets = (1 - margin * ~domain.unordered) * (problem.rng.random((CANDIDATES, len(domain))) - 0.5)
     rows = admit(domain.spread(0.5 + offsets))
     if len(others) and len(rows):

@@ -2,30 +2,32 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from bocli.model.arrays import Array
+from bocli.model.arrays import Array, Indices, low_discrepancy
 from bocli.model.fit import Fit, fit
-from bocli.model.pareto import standing
+from bocli.model.outliers import pulled_in, without_outlier
 from bocli.model.priors import Prior
+from bocli.search.bayes import constants
+from bocli.search.bayes.constants import Regime
+from bocli.search.bayes.regime import regime_of
 from bocli.search.problem import Problem, T
 
-FITTED = 130  # Results from which a GP's settings are learned,
-KEPT = 300  # and results on which it is then conditioned. Past these, a suggestion costs no more.
+LEARNED = 130  # Results from which a GP's hyperparameters are learned,
+KEPT = 300  # and points on which it is then conditioned. Past these, a suggestion costs no more.
 CANDIDATES = 250
-GOLDEN = 0.6180339887  # Its multiples, modulo 1, are spread evenly however many are taken.
 
 
 @dataclass
 class Surrogate:
     problem: Problem
-    honest: bool = False  # For predicting, and not for searching.
+    predictive: bool = False  # For predicting, and not for searching.
 
     def cached(self, slot: Hashable, compute: Callable[[], T]) -> T:
         """For what depends on the results alone, so that a batch fits each model once."""
-        return self.problem.cached((slot, self.honest), self.problem.ledger.revision, compute)
+        return self.problem.cached((slot, self.predictive), self.problem.ledger.revision, compute)
 
     @property
     def inputs(self) -> Array:
@@ -33,35 +35,40 @@ class Surrogate:
         return self.cached("inputs", lambda: self.problem.features(self.problem.results.x))
 
     @property
-    def ranked(self) -> np.ndarray:
-        """The results' indices, best first."""
-        return self.cached("ranked", lambda: standing(self.problem.results.y, self.problem.results.excess))
+    def ranked(self) -> Indices:
+        """The results, best first, without one that the model takes for a wild measurement."""
+        return self.cached("trusted", lambda: self._ranked[self._ranked != self._objective(0)[1]])
 
     @property
-    def order(self) -> np.ndarray:
-        """The results' indices, most telling first."""
+    def order(self) -> Indices:
+        """The results, most telling first."""
         return self.cached("order", self._order)
+
+    def regime(self, column: int = 0) -> Regime:
+        places, problem = self.order[:LEARNED], self.problem
+        x, y = self.inputs[places], problem.results.y[places, column]
+        return self.cached(("regime", column), lambda: regime_of(x, y, problem.features, constants.FITTED))
 
     @cached_property
     def prior(self) -> Prior:
-        """For what is no objective."""
-        features, shape = self.problem.features, self.problem.config.search.kernel
-        return Prior(features.unordered, features.counts, shape, "honest" if self.honest else "level")
+        """For what is no objective, and so has no good and bad to be expected."""
+        fitted, features = constants.FITTED, self.problem.features
+        modes = fitted.predictive_modes if self.predictive else fitted.bowl.modes._replace(pessimism=0, curvature=0)
+        widths = fitted.predictive_widths if self.predictive else fitted.widths
+        return Prior(modes, widths, features.unordered, features.counts, self.problem.config.search.kernel)
 
-    @cached_property
-    def objective_prior(self) -> Prior:
-        noise = self.problem.config.search.noise
-        return replace(self.prior, stance="honest" if self.honest else "leaning", known_noise=noise)
+    def objective_prior(self, column: int = 0) -> Prior:
+        modes = self.prior.modes if self.predictive else self.regime(column).modes
+        return replace(self.prior, modes=modes, known_noise=self.problem.config.search.noise)
 
     def objective(self, column: int = 0) -> Fit:
-        y = self.problem.results.y[:, column]
-        return self.cached(("objective", column), lambda: self.fit(self.order, y, self.objective_prior))
+        return self._objective(column)[0]
 
     def requirement(self, column: int) -> tuple[Fit, int] | None:
         """A model of the excess times a sign, and that sign. None until two results differ in it."""
         excess = self.problem.results.excess[:, column]
         order = self.order[~np.isnan(excess[self.order])]
-        known = excess[order[:FITTED]] / 2
+        known = excess[order[:LEARNED]] / 2
         if len(np.unique(known)) < 2:
             return None
         sign = -1 if np.median(known) > known.min() / 2 + known.max() / 2 else 1  # The warp tames only an upper tail.
@@ -72,17 +79,22 @@ class Surrogate:
         results = self.problem.results
         if not len(results.crashed):
             return None
-        crashed, worked = results.crashed[-FITTED // 2 :], results.x[self.order[: FITTED // 2 + 20]]
-        x, labels = (
-            self.problem.features(np.vstack([crashed, worked])),
-            np.repeat([1.0, 0.0], [len(crashed), len(worked)]),
-        )
+        crashed, worked = results.crashed[-LEARNED // 2 :], results.x[self.order[: LEARNED // 2 + 20]]
+        x = self.problem.features(np.vstack([crashed, worked]))
+        labels = np.repeat([1.0, 0.0], [len(crashed), len(worked)])
         return self.cached("crashes", lambda: fit(x, labels, replace(self.prior, warped=False)))
 
-    def fit(self, order: np.ndarray, y: Array, prior: Prior) -> Fit:
-        x, learned, rest = self.inputs, order[:FITTED], order[FITTED:KEPT]
-        model = fit(x[learned], y[learned], prior)
-        return model.with_more(x[rest], y[rest]) if len(rest) else model
+    def fit(self, order: Indices, y: Array, prior: Prior, metric: str | None = None) -> Fit:
+        """With `metric`, the noise is learned from each replicate's own value of it. Their mean weighs as they all."""
+        results, places, kept = self.problem.results, order[:LEARNED], order[:KEPT]
+        values, is_pooled = y[places], results.counts[kept].max() > 1
+        if metric and is_pooled:
+            groups = [self.problem.replicate_losses(results.trials[place], metric) or [y[place]] for place in places]
+            places, values = np.repeat(places, list(map(len, groups)))[:LEARNED], np.concatenate(groups)[:LEARNED]
+        model = fit(self.inputs[places], values, prior)
+        return (
+            model.given(self.inputs[kept], y[kept], results.counts[kept]) if is_pooled or len(kept) > LEARNED else model
+        )
 
     def candidates(self) -> Array:
         """Where the search for the next point begins: all over the space, and near the best results."""
@@ -91,19 +103,36 @@ class Surrogate:
         anywhere = problem.region.admit(problem.domain.sample(rng, CANDIDATES))
         return np.vstack([anywhere, problem.moves.mutate(problem.results.x[leaders], CANDIDATES, 0.003, 0.3, rng)])
 
-    def _order(self) -> np.ndarray:
-        """Takes in turn from the best results, those nearest to the very best, and a spread of them all."""
-        x = self.problem.results.x
+    @property
+    def _ranked(self) -> Indices:
+        return self.cached("ranked", self.problem.results.ranking)
+
+    def _objective(self, column: int) -> tuple[Fit, int | None]:
+        """The model, and the result that it leaves out, if any."""
+
+        def compute() -> tuple[Fit, int | None]:
+            y, metric = self.problem.results.y[:, column], list(self.problem.config.objective.goals)[column]
+            y = y if self.predictive else pulled_in(y)
+            model_of = partial(self.fit, y=y, prior=self.objective_prior(column), metric=metric)
+            return (model_of(self.order), None) if self.predictive else without_outlier(model_of, self.order, y)
+
+        return self.cached(("objective", column), compute)
+
+    def _order(self) -> Indices:
+        x, best = self.problem.results.x, self._ranked
         places = np.arange(len(x))
-        if len(x) <= FITTED:
+        if len(x) <= LEARNED:
             return places
-        lots = places * GOLDEN % 1  # Unlike random lots, these stay the same as results are added.
-        if self.honest:
-            turns = [self.ranked, *[lots.argsort()[start::3] for start in range(3)]]
-        else:
-            gaps = self.problem.features.distances(x[self.ranked[:1]], x)[:, 0]
-            favouring_early = lots * (places + FITTED)  # Early trials lie wider.
-            turns = [self.ranked, (gaps**2).sum(axis=0).argsort(kind="stable"), favouring_early.argsort()]
-        depth = min(KEPT, *map(len, turns))
-        merged = np.concatenate([np.column_stack([turn[:depth] for turn in turns]).ravel(), places[:KEPT]])
-        return merged[np.sort(np.unique(merged, return_index=True)[1])]
+        keys = low_discrepancy(places)  # Unlike a random shuffle, it stays the same as results are added.
+        if self.predictive:
+            spread = keys.argsort()
+            return _in_turn(best, spread[0::3], spread[1::3], spread[2::3], rest=places)
+        nearest = (self.problem.features.distances(x[best[:1]], x)[:, 0] ** 2).sum(axis=0).argsort(kind="stable")
+        spread = (keys * (places + LEARNED)).argsort()  # It favours early trials, which lie wider.
+        return _in_turn(best, nearest, spread, rest=places)
+
+
+def _in_turn(*queues: Indices, rest: Indices) -> Indices:
+    """The first of each queue, then the second of each, and so on, without repeats."""
+    taken = [place for heads in zip(*(queue[:KEPT].tolist() for queue in queues)) for place in heads]
+    return np.array(list(dict.fromkeys([*taken, *rest[:KEPT].tolist()])))

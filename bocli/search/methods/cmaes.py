@@ -11,7 +11,7 @@ import numpy as np
 from cmaes import CMA
 
 from bocli.model.arrays import Array
-from bocli.model.pareto import standing
+from bocli.model.pareto import ranking
 from bocli.search.problem import Problem, Proposal
 from bocli.search.replay import Finished, replay, starting_point
 
@@ -30,7 +30,7 @@ class Evolution:
         strategy, members = self.strategy, self.generation
         if len(members) < strategy.population_size:
             return
-        ranks = standing(np.array([m.y for m in members]), np.array([m.excess for m in members])).argsort()
+        ranks = ranking(np.array([m.y for m in members]), np.array([m.excess for m in members])).argsort()
         strategy.tell([(np.clip(member.x, 0, 1), float(rank)) for member, rank in zip(members, ranks)])
         self.generation = []
         is_flat = len({float(member.y[0]) for member in members}) == 1 and math.isfinite(members[0].y[0])

@@ -4,13 +4,15 @@ import numpy as np
 
 from bocli.model.arrays import Array, Score
 from bocli.model.maximise import maximise
-from bocli.search.bayes import policy
-from bocli.search.bayes.local import is_local_turn, local_model
+from bocli.search.bayes import constants
+from bocli.search.bayes.exploration import edge_penalty, escape, exploration, is_escape_turn, is_futile
+from bocli.search.bayes.local import is_local_turn, local_search
 from bocli.search.bayes.scores import Scorer
 from bocli.search.bayes.start import spread_out
 from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.encoding.domain import ALL_DIGITS
 from bocli.search.problem import Problem, Proposal
+from bocli.search.repeats import Repeats
 
 ROUNDING_LOSS = 0.03  # Of the log score: what a shorter number may cost.
 REFINING = 0.15  # A point this near to the incumbent, in ranges, is said to refine it.
@@ -18,50 +20,51 @@ REFINING = 0.15  # A point this near to the incumbent, in ranges, is said to ref
 
 def propose(problem: Problem) -> Proposal | None:
     kind, planned = problem.config.acquisition.kind, problem.config.search.init_points
-    planned = policy.INIT_POINTS if planned is None else planned
+    planned = round(constants.FITTED.start_points) if planned is None else planned
     if problem.step < planned or not problem.results.has_signal:
         return spread_out(problem, 0 if kind == "explore" else planned)
-    surrogate, x = Surrogate(problem, honest=kind == "explore"), problem.results.x
-    is_local = kind == "auto" and is_local_turn(problem)
-    score, candidates = _local_search(surrogate) if is_local else _wide_search(surrogate, kind)
-    if not len(candidates):
+    surrogate = Surrogate(problem, predictive=kind == "explore")
+    model = _whose_turn(surrogate) if kind == "auto" else ""
+    score, rows = _search(surrogate, model)
+    if kind == "auto" and len(rows) and is_futile(surrogate, rows[0]):
+        score, rows = _search(surrogate, model := "escape")
+    if not len(rows):
         return None
-    score = _without_repeats(score, problem)
-    known = x[surrogate.order[:KEPT]]
-    rows = maximise(
-        score, candidates, problem.moves, known, problem.rng, ridged=bool(problem.config.objective.requirements)
-    )
-    is_near = problem.features.distances(rows[:1], x[surrogate.ranked[:1]]).max() < REFINING
+    is_near = problem.features.distances(rows[:1], problem.results.x[surrogate.ranked[:1]]).max() < REFINING
     proposal = problem.first_new(rows, "refine" if is_near else "explore", _digits(score, rows[0], problem))
-    return proposal._replace(origin=proposal.origin._replace(model="local")) if proposal and is_local else proposal
+    return proposal and proposal._replace(origin=proposal.origin._replace(model=model))
 
 
-def _wide_search(surrogate: Surrogate, kind: str) -> tuple[Score, Array]:
-    problem = surrogate.problem
-    objectives = [surrogate.objective(column) for column in range(len(problem.config.objective.goals))]
-    boldness = policy.boldness(problem, surrogate.ranked[0]) if kind == "auto" else 1
-    worth = Scorer(surrogate, objectives, boldness).score(kind)
-    if kind == "explore" or problem.config.objective.requirements:  # These must reach far, and early.
-        return worth, surrogate.candidates()
-    caution = policy.caution(problem)
-    return lambda rows: worth(rows) - caution(rows), surrogate.candidates()
+def _whose_turn(surrogate: Surrogate) -> str:
+    return "escape" if is_escape_turn(surrogate) else "local" if is_local_turn(surrogate.problem) else ""
 
 
-def _local_search(surrogate: Surrogate) -> tuple[Score, Array]:
-    problem, (frame, model) = surrogate.problem, local_model(surrogate)
-    worth = Scorer(surrogate, [model], policy.boldness(problem, surrogate.ranked[0]), frame).score("ei")
-    candidates = problem.region.admit(frame.sample(problem.rng))
-    return lambda rows: worth(rows) - 100 * frame.trespass(problem.features(rows)) ** 2, candidates
+def _search(surrogate: Surrogate, model: str) -> tuple[Score, Array]:
+    """The model's score, and rows from its best down."""
+    problem, is_repeat = surrogate.problem, Repeats(surrogate.problem)
+    if model == "local":
+        worth, candidates = local_search(surrogate, exploration(surrogate))
+    else:
+        worth, candidates = escape(surrogate) if model else _acquisition(surrogate), surrogate.candidates()
+
+    def score(rows: Array) -> Array:
+        # Or the search would climb to a point that is taken, and leave nothing good to fall back on.
+        return np.where(is_repeat(rows), -np.inf, worth(rows))
+
+    if not len(candidates):
+        return score, candidates
+    known, has_ridges = problem.results.x[surrogate.order[:KEPT]], bool(problem.config.objective.requirements)
+    return score, maximise(score, candidates, problem.moves, known, problem.rng, has_ridges)
 
 
-def _without_repeats(score: Score, problem: Problem) -> Score:
-    """Or the search would climb to a point that is taken, and leave nothing good to fall back on."""
-
-    def keys(rows: Array) -> list[bytes]:
-        return [row.tobytes() for row in np.round(problem.features(rows), 12) + 0.0]
-
-    taken = set(keys(np.vstack([problem.results.x, problem.results.crashed, problem.pending])))
-    return lambda rows: np.where([key in taken for key in keys(rows)], -np.inf, score(rows))
+def _acquisition(surrogate: Surrogate) -> Score:
+    objective, kind = surrogate.problem.config.objective, surrogate.problem.config.acquisition.kind
+    models = [surrogate.objective(column) for column in range(len(objective.goals))]
+    worth = Scorer(surrogate, models, exploration(surrogate) if kind == "auto" else 1).score(kind)
+    if kind == "explore" or objective.requirements:  # These must reach far, and early.
+        return worth
+    penalty = edge_penalty(surrogate)
+    return lambda rows: worth(rows) - penalty(rows)
 
 
 def _digits(score: Score, row: Array, problem: Problem) -> int:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from bocli.model.arrays import Array
-from bocli.model.pareto import standing
 from bocli.search.bayes.start import spread_out
 from bocli.search.encoding.domain import Domain
 from bocli.search.problem import Problem, Proposal
@@ -25,7 +24,7 @@ def propose(problem: Problem) -> Proposal | None:
     planned = INIT_POINTS if search.init_points is None else search.init_points
     if problem.step < planned or not results.has_signal:
         return spread_out(problem, planned)
-    ranked = standing(results.y, results.excess)
+    ranked = results.ranking()
     count = min(math.ceil(search.gamma * len(ranked)), len(ranked) - 1, round(MAX_GOOD * max(1, search.gamma / 0.15)))
     good = Density(problem.domain, results.x[ranked[:count]], np.arange(count, 0, -1.0))
     # Pending trials count as bad, which keeps a batch apart.
@@ -62,13 +61,13 @@ class Density:
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         parts = rng.choice(len(self._weights), count, p=self._weights)
-        centres, lots = self._points[parts], rng.random((count, len(self._domain)))
+        centres, draws = self._points[parts], rng.random((count, len(self._domain)))
         near = centres + self._widths[parts] * ndtri(
-            np.clip(self._below[parts] + lots * self._within[parts], 1e-9, 1 - 1e-9)
+            np.clip(self._below[parts] + draws * self._within[parts], 1e-9, 1 - 1e-9)
         )
-        levels = self._domain.choices(rng.random(lots.shape))
-        anywhere = np.where(self._domain.unordered, levels, rng.random(lots.shape))
-        kept = self._shaped[parts] & ~(self._domain.unordered & (lots < self._stray))
+        levels = self._domain.choices(rng.random(draws.shape))
+        anywhere = np.where(self._domain.unordered, levels, rng.random(draws.shape))
+        kept = self._shaped[parts] & ~(self._domain.unordered & (draws < self._stray))
         return np.where(kept, np.where(self._domain.unordered, centres, near), anywhere)
 
     def log(self, rows: Array) -> Array:
