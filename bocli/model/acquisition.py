@@ -123,7 +123,8 @@ def hypervolume_improvement(
 
 def scalarised_improvement(gps: list[GP], front: Array, exploration: float, rng: np.random.Generator) -> Score:
     """For more objectives than boxes can serve: the improvement of the worst weighted objective, weights at random."""
-    weights, ideal = rng.dirichlet(np.full(len(gps), 0.15)) + 0.002, front.min(axis=0)
+    weights = rng.dirichlet(np.full(len(gps), 0.4)) + 0.01
+    ideal = front.min(axis=0) - 1  # Beyond the front, or no weights would ever reward extending its ends.
     best = ((front - ideal) * weights).max(axis=1).min()
 
     def score(x: Array) -> Array:
