@@ -14,9 +14,9 @@ from bocli import Study
 from bocli.config.checks import requirement
 from bocli.core.units import converted
 from bocli.core.values import to_text
-from bocli.run import output
-from bocli.run.metrics import MetricReader
-from bocli.run.quantity import Unreadable
+from bocli.run.reading import output
+from bocli.run.reading.metrics import MetricReader
+from bocli.run.reading.quantity import Unreadable
 
 EARLIER = "loss=7\n"
 

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 
 from bocli.core.trial import Trial, trial_variables
 from bocli.core.values import to_seconds
-from bocli.run.template import Template
+from bocli.run.command.template import Template
 
 
 def run_template(command, space, params):

@@ -12,7 +12,7 @@ from bocli.config import build_config
 from bocli.config.document import Document
 from bocli.core.errors import BocliError
 from bocli.core.values import NUMBER, to_value
-from bocli.run.template import command_faults
+from bocli.run.command.template import command_faults
 from bocli.store.secrets import hidden
 
 

@@ -18,7 +18,7 @@ from bocli.core.errors import BocliError, WorkFailed, counted, listing
 from bocli.core.trial import Trial
 from bocli.core.values import printable
 from bocli.report import formats, wording
-from bocli.run.template import Template, command_faults
+from bocli.run.command.template import Template, command_faults
 from bocli.store.definition import describe, outdated_remark
 from bocli.store.journal import torn_file
 from bocli.store.ledger import Ledger

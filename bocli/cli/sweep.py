@@ -17,7 +17,7 @@ from bocli.config import Config, build_config, read_document
 from bocli.core.errors import BocliError, WorkFailed
 from bocli.core.values import to_seconds
 from bocli.report import wording
-from bocli.run.template import Template, command_faults
+from bocli.run.command.template import Template, command_faults
 
 if TYPE_CHECKING:
     from bocli.run.workers import Workers
@@ -150,7 +150,7 @@ def _load(path: Path, overrides: dict[str, dict[str, Any]]) -> tuple[Config, str
 
 
 def _check_result_file(config: Config, is_parallel: bool) -> None:
-    from bocli.run.result_file import is_shared
+    from bocli.run.reading.result_file import is_shared
 
     name = config.objective_keys.result_file
     if name and is_parallel and is_shared(name, Template.of(config).text):

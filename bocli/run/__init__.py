@@ -1,1 +1,4 @@
-"""Runs the objective. `loop` alone writes the history; workers take a `job` and return an outcome. Needs POSIX."""
+"""Runs the objective. `loop` hands each `job` to `workers`, and records its outcome.
+
+A worker's `evaluation` starts the filled `command` as a `process`, which needs POSIX. `reading` finds its metrics.
+"""

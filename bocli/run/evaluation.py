@@ -12,12 +12,12 @@ from pathlib import Path
 from bocli.core.errors import BocliError
 from bocli.core.trial import CRASHED, Evaluation
 from bocli.core.units import converted_curve
-from bocli.run import output
 from bocli.run.job import Job, Outcome, Symptom
 from bocli.run.process import CannotStart, Exit, run_process
 from bocli.run.pruning import Progress, thinned
-from bocli.run.quantity import NotFinite, Quantity, Unreadable
-from bocli.run.result_file import ResultFile
+from bocli.run.reading import output
+from bocli.run.reading.quantity import NotFinite, Quantity, Unreadable
+from bocli.run.reading.result_file import ResultFile
 
 TAIL_LINES = 8
 # Failures that a choice of parameters seldom causes. The statuses are the shell's "cannot run".

@@ -9,9 +9,9 @@ from bocli.config import Config
 from bocli.core.trial import Evaluation, Trial, mean_metrics, trial_variables
 from bocli.core.units import in_units
 from bocli.core.values import Metrics, Params
-from bocli.run.metrics import MetricReader
+from bocli.run.command.template import Template
 from bocli.run.pruning import Pruner
-from bocli.run.template import Template
+from bocli.run.reading.metrics import MetricReader
 
 # Of a failure. "broken": the command cannot work. "silent": it ran, and gave no metric that can be read.
 Symptom = Literal["crash", "broken", "silent"]

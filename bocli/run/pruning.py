@@ -11,11 +11,11 @@ from bocli.config import Config
 from bocli.core.objective import Objective
 from bocli.core.trial import Curve
 from bocli.core.units import converted
-from bocli.run import output
-from bocli.run.mentions import Name, counter
-from bocli.run.metrics import MetricReader
-from bocli.run.pattern import Group
-from bocli.run.quantity import Quantity, Unreadable
+from bocli.run.reading import output
+from bocli.run.reading.mentions import Name, counter
+from bocli.run.reading.metrics import MetricReader
+from bocli.run.reading.pattern import Group
+from bocli.run.reading.quantity import Quantity, Unreadable
 from bocli.store.ledger import Ledger
 
 LAG = 0.6  # A trial must have matched the leader as it was at this share of its steps, so slow starters get a chance.

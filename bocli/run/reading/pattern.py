@@ -12,8 +12,8 @@ from pathlib import Path
 
 from bocli.core.units import is_unit
 from bocli.core.values import NUMBER, quoted
-from bocli.run import output
-from bocli.run.quantity import NO_NUMBER, REACH, NotFinite, Quantity, Unreadable, read_quantity
+from bocli.run.reading import output
+from bocli.run.reading.quantity import NO_NUMBER, REACH, NotFinite, Quantity, Unreadable, read_quantity
 
 SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(?P<group>\((?:\?P<\w+>|(?!\?)))|[()]", re.DOTALL)
 # What shows that a number began before the group: 1,234  1e-5  1m30s  1 min 30 s  -3  .5

@@ -7,7 +7,7 @@ import re
 
 from bocli.core.units import is_unit
 from bocli.core.values import NUMBER
-from bocli.run.quantity import NO_NUMBER, VALUE, Quantity
+from bocli.run.reading.quantity import NO_NUMBER, VALUE, Quantity
 
 BAR = "[|│┃║]"
 NEAR = 80  # Characters.

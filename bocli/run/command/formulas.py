@@ -4,7 +4,7 @@ import re
 
 from bocli.core.space import Choice, Parameter, Range
 from bocli.core.values import is_number
-from bocli.run.words import PLACEHOLDER, Place
+from bocli.run.command.words import PLACEHOLDER, Place
 
 LANGUAGE = re.compile(
     r"(?<![\w.$={-])(?:[gmn]?(awk)|(python|pypy)[\d.]*|(bc|perl|node|deno|ruby|php|julia|lua|sqlite3|psql|duckdb|Rscript))"

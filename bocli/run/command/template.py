@@ -13,9 +13,9 @@ from bocli.config.checks import Config, Faults
 from bocli.core.errors import BocliError, near_miss
 from bocli.core.space import Parameter, Space
 from bocli.core.values import Value, to_text
-from bocli.run.arguments import OPTION, Fate, absence_fault, fate, splitting_fault
-from bocli.run.formulas import sign_fault
-from bocli.run.words import PLACEHOLDER, Place, Slot, Word, places, words_of
+from bocli.run.command.arguments import OPTION, Fate, absence_fault, fate, splitting_fault
+from bocli.run.command.formulas import sign_fault
+from bocli.run.command.words import PLACEHOLDER, Place, Slot, Word, places, words_of
 
 BRACE_RANGE = re.compile(r"\{-?\d+\.\.-?\d+(?:\.\.-?\d+)?\}")
 LAST_OPTION = re.compile(rf"""(?<![^\s'"]){OPTION.pattern}(?:=|[ \t]*)(['"]?)\Z""")

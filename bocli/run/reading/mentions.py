@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from bocli.core.units import is_unit
 from bocli.core.values import NUMBER, quoted
-from bocli.run import output, phrases
-from bocli.run.quantity import REACH, VALUE, Quantity, Unreadable, not_plain, read_quantity
+from bocli.run.reading import output, phrases
+from bocli.run.reading.quantity import REACH, VALUE, Quantity, Unreadable, not_plain, read_quantity
 
 LOOK_BACK = 10_000  # Mentions, for another metric whose name ends alike.
 # What ties a name to its value. After a mere space, only a value makes it a mention.

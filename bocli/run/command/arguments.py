@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from bocli.core.space import Choice, Parameter
 from bocli.core.values import quoted
-from bocli.run.words import Place
+from bocli.run.command.words import Place
 
 OPTION = re.compile(r"--?[^\W\d][\w.-]*")
 NAMED = re.compile(rf"{OPTION.pattern}(?:[=:][\w.+=:-]*)?|\+*[\w.-]+=[\w.+=:-]*")  # --momentum=  -m  +momentum=

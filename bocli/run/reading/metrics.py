@@ -7,9 +7,9 @@ from pathlib import Path
 
 from bocli.config import Config
 from bocli.config.pattern import RUN_TIME, compile_pattern
-from bocli.run.mentions import Name, bare_number
-from bocli.run.pattern import Group
-from bocli.run.quantity import Quantity, Unreadable
+from bocli.run.reading.mentions import Name, bare_number
+from bocli.run.reading.pattern import Group
+from bocli.run.reading.quantity import Quantity, Unreadable
 
 RUN_TIME_UNIT = "seconds of run time"  # Where a result file might have given them, so that the two are never mixed.
 

@@ -1,0 +1,1 @@
+"""Fills the command: `template` puts values into its `words`; `arguments` and `formulas` keep its meaning."""
