@@ -27,7 +27,6 @@ class Lease(ExitStack):
         """Takes the lock, and takes it again if its file has been swept away, as by `git clean`."""
         if not (path := self._path(self.name)).exists():
             self.close()
-            self.callback(path.unlink, missing_ok=True)
             self.enter_context(locked(path))
             path.touch()  # Where there is no flock, the lock is another file.
 
@@ -45,6 +44,4 @@ def _is_held(path: Path) -> bool:
     if not path.exists():
         return False
     with locked(path, give_up=lambda: True) as is_free:
-        if is_free:
-            path.unlink(missing_ok=True)
-    return not is_free
+        return not is_free

@@ -146,7 +146,9 @@ class Journal:
         with ExitStack() as stack:
             if not self._is_locked:
                 with self._write_errors():
-                    stack.enter_context(locked(Path(f"{os.path.realpath(self.path)}.lock"), remark_once))
+                    stack.enter_context(
+                        locked(Path(f"{os.path.realpath(self.path)}.lock"), remark_once, leave_file=True)
+                    )
                 self._is_locked = True
                 stack.callback(setattr, self, "_is_locked", False)
             yield

@@ -11,7 +11,7 @@ ASK_SECONDS = 0.2
 
 
 @contextmanager
-def locked(path: Path, give_up: Callable[[], bool] = lambda: False) -> Iterator[bool]:
+def locked(path: Path, give_up: Callable[[], bool] = lambda: False, leave_file: bool = False) -> Iterator[bool]:
     """Waits for the lock, asking `give_up` now and then, and says whether it has it. Raises OSError."""
     from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
@@ -34,9 +34,12 @@ def locked(path: Path, give_up: Callable[[], bool] = lambda: False) -> Iterator[
             ) from None
         if error.errno != errno.ENOSYS:
             raise
-        # With no flock, a file's existence is the lock. It has a name of its own, since the other one is never removed.
+        # With no flock, a file's existence is the lock. It has a name of its own, since the other may be left over.
         lock = wait(SoftFileLock(f"{path}.soft"))
     try:
         yield lock.is_locked
     finally:
+        if lock.is_locked and not leave_file:
+            with suppress(OSError):
+                path.unlink()  # While it is held: a waiter then sees that its file is gone, and makes another.
         lock.release()

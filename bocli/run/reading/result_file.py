@@ -1,19 +1,19 @@
 """Makes sure that `objective.result_file` is read only if this evaluation wrote it."""
 
-import fcntl
 import hashlib
 import os
 import re
 import shutil
 import string
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from bocli.core.errors import BocliError
+from bocli.store.lock import locked
+
 BACKDATE_NS = 3 * 10**9  # More than the coarsest file system's clock tick.
-POLL_SECONDS = 0.01
 
 
 class ResultFile:
@@ -36,8 +36,9 @@ class ResultFile:
         locks = [Path(tempfile.gettempdir(), f"bocli-{mark}.lock"), path.parent / f".{path.name}.bocli-lock"]
         with ExitStack() as stack:
             for lock in () if path.is_relative_to(self._logs) else locks:
-                with suppress(OSError):  # Its folder may not exist yet, or may not take locks.
-                    stack.enter_context(_locked(lock, is_cancelled))
+                if lock.parent.is_dir():  # Or else it is the command's to make.
+                    with suppress(OSError, BocliError):  # Not every folder takes locks.
+                        stack.enter_context(locked(lock, give_up=is_cancelled))
             if not is_cancelled():
                 self._before = {path: (_backdate(path), _ending(path)) for path in self._paths}
             yield
@@ -64,36 +65,6 @@ class ResultFile:
 def is_shared(name: str, command: str) -> bool:
     """Whether trials that run side by side would write the same file."""
     return "BOCLI_TRIAL" not in name and not _is_in_trial_folder(name, command)
-
-
-@contextmanager
-def _locked(path: Path, is_cancelled: Callable[[], bool]) -> Iterator[None]:
-    """The lock's file is there only while it is held. A cancelled job stops waiting."""
-    while not is_cancelled():
-        with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666), "rb") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                time.sleep(POLL_SECONDS)
-                continue
-            except OSError:
-                path.unlink()
-                raise
-            if _is_at(file.fileno(), path):  # Or else its last holder has just removed it.
-                try:
-                    yield
-                finally:
-                    if _is_at(file.fileno(), path):
-                        with suppress(OSError):
-                            path.unlink()
-                return
-    yield
-
-
-def _is_at(descriptor: int, path: Path) -> bool:
-    with suppress(OSError):
-        return os.path.samestat(os.fstat(descriptor), path.stat())
-    return False
 
 
 def _is_in_trial_folder(name: str, command: str) -> bool:
