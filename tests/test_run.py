@@ -288,6 +288,30 @@ def test_a_signal_ends_every_process_and_a_resume_retries(bocli, number):
     assert sorted(t["params"]["x"] for t in trials[:2]) == sorted(t["params"]["x"] for t in trials[2:4])
 
 
+@pytest.mark.skipif(not os.path.exists("/proc/self/stat"), reason="needs /proc")
+def test_a_kill_just_as_a_command_starts_ends_that_too(bocli):
+    bocli.sweep("sleep 60 # {x}")
+    bocli.write(
+        "die.py",
+        """
+        import os, subprocess
+        from bocli.cli import main
+
+        def start(argv, start=subprocess.Popen, **options):
+            process = start(argv, **options)
+            if "env" in options:
+                print(process.pid, flush=True)
+                os.kill(os.getpid(), 9)
+            return process
+
+        subprocess.Popen = start
+        main()
+        """,
+    )
+    pid = int(bocli.shell("python die.py run || true"))
+    wait_for(lambda: not is_running(pid), seconds=20)
+
+
 def test_a_history_restored_elsewhere_recovers_but_a_live_run_keeps_its_trials(bocli):
     run, _ = hanging_run(bocli)
     shutil.copy(bocli.history, bocli.folder / "cached.jsonl")

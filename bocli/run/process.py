@@ -26,13 +26,20 @@ START_FIXES = {
     errno.ENOEXEC: "Give it a first line such as #!/bin/sh, or name its interpreter",
 }
 
-# Told of each session that starts and ends. When its input closes, because we have died, it kills those that remain.
+# Told of each command under a number: its log before it starts, then its session, then nothing once it has ended.
+# When its input closes, because we have died, it kills those that remain.
 GUARD = """
-while read -r id live; do
-    if [ "$live" ]; then sessions[id]=1; else unset "sessions[id]"; fi
+while read -r -d '' number news; do
+    unset "logs[number]" "live[number]"
+    case $news in /*) logs[number]=$news;; ?*) live[number]=$news;; esac
 done
-[ "${#sessions[@]}" = 0 ] && exit
-for id in "${!sessions[@]}"; do kill -KILL -- "-$id"; done
+[ "${#logs[@]}${#live[@]}" = 00 ] && exit
+for log in "${logs[@]}"; do  # We died before we could name the session.
+    for process in /proc/[0-9]*; do
+        [ "$process/fd/1" -ef "$log" ] && read -r line < "$process/stat" && set -- ${line##*) } && live+=("$4")
+    done
+done
+for id in "${live[@]}"; do sessions[id]=1; kill -KILL -- "-$id"; done
 for stat in /proc/[0-9]*/stat; do
     read -r line < "$stat" || continue
     set -- ${line##*) }  # State, parent, group, session.
@@ -56,10 +63,8 @@ def run_process(
     argv: list[str], cwd: Path, env: Mapping[str, str], logs: Path, watch: Callable[[float], str | None]
 ) -> Exit:
     """`watch` is asked now and then, with the seconds so far, for a reason to end the command."""
-    with _guard_lock:
-        _guard()
     # Files and not pipes: they take any amount, and a background child cannot hold them open against us.
-    with _log(logs / "stdout") as stdout, _log(logs / "stderr") as stderr:
+    with _log(logs / "stdout") as stdout, _log(logs / "stderr") as stderr, _guarded(stdout) as tell_guard:
         started = time.perf_counter()
         try:
             process = subprocess.Popen(
@@ -69,6 +74,7 @@ def run_process(
             if error.errno not in START_FIXES:
                 raise
             raise CannotStart(f"cannot run {error.filename}: {error.strerror}. {START_FIXES[error.errno]}") from None
+        tell_guard(str(process.pid))
         return _follow(process, started, watch)
 
 
@@ -85,7 +91,6 @@ def _log(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _follow(process: "subprocess.Popen[bytes]", started: float, watch: Callable[[float], str | None]) -> Exit:
-    _tell_guard(f"{process.pid} live")
     seconds, reason = 0.0, None
 
     def wait() -> None:
@@ -105,7 +110,6 @@ def _follow(process: "subprocess.Popen[bytes]", started: float, watch: Callable[
     finally:
         _end_session(process.pid, GRACE_SECONDS if waiter.is_alive() else STRAGGLER_SECONDS)
         waiter.join()
-        _tell_guard(str(process.pid))
     return Exit(process.returncode, seconds, reason)
 
 
@@ -159,7 +163,18 @@ def _guard() -> "subprocess.Popen[bytes]":
     )
 
 
-def _tell_guard(line: str) -> None:
-    if pipe := _guard().stdin:
+@contextmanager
+def _guarded(log: IO[bytes]) -> Iterator[Callable[[str], None]]:
+    with _guard_lock:
+        pipe = _guard().stdin
+
+    def tell(news: str) -> None:
+        assert pipe
         with suppress(BrokenPipeError):
-            pipe.write(f"{line}\n".encode())
+            pipe.write(os.fsencode(f"{log.fileno()} {news}\0"))
+
+    tell(os.path.abspath(log.name))
+    try:
+        yield tell
+    finally:
+        tell("")
