@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from conftest import box
+from conftest import box, study_of
 
 MIXED = {
     "opt": {"choices": ["adam", "sgd"]},
@@ -196,3 +196,9 @@ def test_several_objectives_give_the_pareto_front(bocli):
     assert [trial["id"] for trial in bocli.json("best")] == [1, 2, 4]
     assert "3 on the Pareto front" in bocli("status").stdout
     assert "name each" in bocli.refuses("register", "x=0.5", "--value", 1)
+
+
+def test_a_choice_is_known_however_its_accents_are_encoded():
+    study = study_of({"c": {"choices": ["th\u00e9", "Th\u00e9", "cafe\u0301"]}})
+    given = ("the\u0301", "The\u0301", "CAF\u00c9")
+    assert [study.probe({"c": text}).params["c"] for text in given] == study.config.space["c"].levels

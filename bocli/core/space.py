@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from bocli.core.errors import hint
-from bocli.core.values import Params, Value, is_number, quoted, to_number, to_text, to_value
+from bocli.core.values import Params, Value, composed, is_number, quoted, to_number, to_text, to_value
 
 ABSENT: Any = ...  # None is a value that a choice can take.
 
@@ -143,7 +143,8 @@ class Choice(Parameter):
         text = given.strip() if isinstance(given, str) else str(given)
         for matches in (
             [value for value in self.levels if to_text(value) == text or f'"{value}"' == text],
-            [value for value in self.levels if to_text(value).strip().casefold() == text.casefold()],
+            [value for value in self.levels if composed(to_text(value)) == composed(text)],
+            [value for value in self.levels if composed(to_text(value)).casefold() == composed(text).casefold()],
             [value for value in self.levels if is_number(value) and value == to_value(text)],
         ):
             if len(matches) == 1:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from numbers import Integral, Real
@@ -104,6 +105,11 @@ def to_text(value: Value) -> str:
     if isinstance(value, float) and 1e-30 < abs(value) < 1e30:
         return format(Decimal(repr(value)), "f" if abs(value) < 1e16 else ".1f")
     return "null" if value is None else repr(value).lower()
+
+
+def composed(text: str) -> str:
+    """For comparing: an accent may be part of its letter, or follow it, as macOS often writes it."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def quoted(value: Any) -> str:

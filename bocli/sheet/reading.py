@@ -4,14 +4,13 @@ import csv
 import io
 import itertools
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bocli.config import Config
 from bocli.core.errors import BocliError, listing, near_miss
 from bocli.core.space import Choice, Space
-from bocli.core.values import NUMBER
+from bocli.core.values import NUMBER, composed
 from bocli.sheet import numbers
 from bocli.sheet.writing import unguarded
 
@@ -116,7 +115,7 @@ def _ignored(header: list[str], columns: list[str | None], records: list[Record]
 
 
 def _folded(title: str) -> str:
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFC", title).casefold())
+    return re.sub(r"[\s_]+", "_", composed(title).casefold())
 
 
 def _titles(config: Config) -> dict[str, str]:
