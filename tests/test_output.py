@@ -79,6 +79,10 @@ def short(value):
         "took 12 ms loss=0.3 improved",
         "epoch 3 loss=0.3 val/acc=0.9",
         "loss=0.3 128 samples",
+        "loss 0.3 k 10",
+        "SUCCESS loss=0.3",
+        "epoch 9 loss: 0.4\nBest loss: 0.3",
+        "fold=5 loss=0.4\nmean loss=0.3",
         "loss=0.3\nsaved loss plot\nplotted the loss 3 times\nloss is low",
         "loss: 0.3, val loss: 9",
         "training....loss=0.3",
@@ -191,10 +195,19 @@ def test_a_metric_goes_by_its_printed_name(read, name, text, expected):
         "loss (train): 1\nloss (test): 2",
         '{"train": {"loss": 1}, "val": {"loss": 2}}',
         "loss=1\nbaseline loss=2",
+        "epoch 1 loss=1\nval loss=2",
+        "epoch 1 loss=1\nepoch 1 total loss=2",
     ],
 )
 def test_a_name_that_fits_two_metrics_fails(read, text):
     assert "is ambiguous" in read(text)
+
+
+@pytest.mark.parametrize("keys", [{}, {"pattern": r"loss=([\d.]+)"}])
+def test_a_run_that_diverges_on_stderr_is_not_given_its_value_on_stdout(read, keys):
+    assert "nan" in read(EARLIER, stderr="loss=6\nloss=nan\nbye", **keys)
+    for harmless in ("loss=nan\nloss=6", "settings: loss=mse", "val_loss: nan", "loss is nan, skipping this batch"):
+        assert read(EARLIER, stderr=harmless, **keys) == 7
 
 
 def test_a_number_that_may_belong_to_the_next_name_is_not_taken(read):
@@ -316,6 +329,8 @@ def test_a_study_keeps_its_first_unit(bocli):
     bocli("run", "--trials", 1)
     assert "without a unit, and was first printed in 's'" in bocli("run", "--trials", 4).stderr
     assert values(bocli) == [1, 0.25, 60, None]
+    bocli.write("times", "20ms\n")
+    assert "y=0.02 s in" in bocli("check", "--run").stdout and "y=0.25 s" in bocli("status").stdout
 
 
 def test_first_trials_that_run_side_by_side_agree_on_a_unit(bocli):

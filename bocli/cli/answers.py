@@ -90,9 +90,8 @@ def best(
     ]
     print(formats.render(passing or front, study.config, format), end="", flush=True)
     if not passing:
-        raise WorkFailed(
-            f"The gate `{' and '.join(require or ())}` is missed: the best has {wording.pairs(front[0].metrics)}."
-        )
+        result = wording.result(front[0].metrics, study.ledger.units)
+        raise WorkFailed(f"The gate `{' and '.join(require or ())}` is missed: the best has {result}.")
 
 
 def _gate(text: str, study: Study) -> "Condition":

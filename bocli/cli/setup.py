@@ -125,7 +125,7 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
     with Cancellation() as cancellation, tempfile.TemporaryDirectory() as folder:
         pruner = pruner_for(config, Ledger(config))  # With no leader, it follows the steps and ends nothing.
         job = Job.of(trial, config, Path(folder) / "check", seed=0, slot=0, pruner=pruner)
-        outcome = evaluate(job, job.seed, cancellation.is_set)
+        outcome = evaluate(job, job.seed, cancellation.is_set).in_units(study.ledger.units)
     if cancellation.is_set():
         say("Interrupted. Nothing was recorded.")
         raise typer.Exit(128 + cancellation.signal)
@@ -133,7 +133,8 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
         tail = "".join(f"\n    | {line[:300].expandtabs()}" for line in outcome.tail.splitlines())
         raise WorkFailed(f"The evaluation failed: {outcome.error}.{tail}")
     [evaluation] = outcome.evaluations
-    print(f"It gave {wording.pairs(outcome.metrics, exact=True)} in {evaluation.seconds:.3g} s. Nothing was recorded.")
+    result = wording.result(outcome.metrics, evaluation.units, exact=True)
+    print(f"It gave {result} in {evaluation.seconds:.3g} s. Nothing was recorded.")
     if pruner and not evaluation.curves:
         say(no_steps_remark(config))
 

@@ -28,6 +28,7 @@ class Summary:
     used: int
     limit: int | None
     front: list[Trial]  # With one objective, the incumbent alone.
+    units: dict[str, str]  # Of the metrics that were printed with one.
     defaults: Trial | None
     progress: list[float | None]  # The first objective's best after each finished trial.
     recent: list[Trial]
@@ -78,7 +79,8 @@ class Summary:
         elif len(self.config.objective.goals) > 1:
             facts = [f"The Pareto front has {counted(len(self.front), 'trial')}."]
         else:
-            facts = [f"Best: {wording.pairs(self.front[0].metrics)} ({wording.title(self.front[0]).lower()})."]
+            [best] = self.front
+            facts = [f"Best: {wording.result(best.metrics, self.units)} ({wording.title(best).lower()})."]
         if self.against_defaults:
             facts.append(self.against_defaults)
         if self.model_pick:
@@ -103,7 +105,7 @@ class Summary:
             "pending": [trial.as_json() for trial in self.pending],
             "importance": self.importance,
             "advice": self.advice,
-        }
+        } | ({"units": self.units} if self.units else {})
 
 
 def summarise(study: Study) -> Summary:
@@ -119,6 +121,7 @@ def summarise(study: Study) -> Summary:
         used=ledger.finished,
         limit=config.budget.trials,
         front=front,
+        units={name: unit for name, unit in ledger.units.items() if unit},
         defaults=first_try and next(same_point, first_try),
         progress=_progress(study, finished),
         recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],

@@ -52,8 +52,10 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
         yield "Best", _text(summary.no_best.removesuffix(" `bocli status` shows more."))
     elif len(config.objective.goals) > 1:
         yield "Best", _text(f"{len(summary.front)} on the Pareto front; `bocli best` lists them")
+        if summary.units:
+            yield "Units", _text(", ".join(f"{name} in {unit}" for name, unit in summary.units.items()))
     else:
-        yield "Best", _point(summary.front[0], config)
+        yield "Best", _point(summary.front[0], config, summary.units)
         if summary.against_defaults:
             yield "", _text(summary.against_defaults, "green")
     if pick := summary.model_pick:
@@ -83,13 +85,14 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
         yield "Advice", _text(advice, "yellow")
 
 
-def _point(trial: Trial, config: Config) -> RenderableType:
+def _point(trial: Trial, config: Config, units: dict[str, str]) -> RenderableType:
     values = Table.grid(padding=(0, 2))
     values.add_column(style="dim", overflow="fold")
     values.add_column(overflow="fold")
     for name, value in trial.params.items():
         values.add_row(_text(name), _text(wording.with_unit(config, name, value)))
-    headline = Text.assemble(_text(wording.pairs(trial.metrics), "bold green"), f"  ({wording.title(trial).lower()})")
+    result = wording.result(trial.metrics, units)
+    headline = Text.assemble(_text(result, "bold green"), f"  ({wording.title(trial).lower()})")
     return Group(headline, values if len(trial.params) <= 12 else _text(wording.pairs(trial.params, exact=True)))
 
 

@@ -23,6 +23,11 @@ def pairs(values: Mapping[str, Value], exact: bool = False) -> str:
     return " ".join(f"{name}={to_text(value) if exact else short(value)}" for name, value in values.items())
 
 
+def result(metrics: Mapping[str, float], units: Mapping[str, str], exact: bool = False) -> str:
+    """With the units, since `require`, `target` and typed results are in them."""
+    return " ".join(f"{pairs({name: value}, exact)} {units.get(name, '')}".rstrip() for name, value in metrics.items())
+
+
 def short(value: Value) -> str:
     return rounded(value, 6) if isinstance(value, float) else to_text(value)
 
@@ -79,7 +84,7 @@ def reason(study: Study, trial: Trial) -> str:
 def recorded(study: Study, trial: Trial) -> str:
     if trial.state != "done":
         return f"Trial {trial.id} is recorded as {trial.state}."
-    text, front = f"Trial {trial.id}: {pairs(trial.metrics, exact=True)}.", study.front()
+    text, front = f"Trial {trial.id}: {result(trial.metrics, study.ledger.units, exact=True)}.", study.front()
     if not study.config.objective.is_feasible(trial.metrics):
         return f"{text} It misses a requirement."
     if trial.outdated:

@@ -62,16 +62,16 @@ class Name:
             for match in self._mention.finditer(_tidy(block))
         )
 
-    def last_in(self, path: Path) -> Quantity | None:
-        mentions = self._from_end(path)
-        if not (last := next(mentions, None)):
+    def last_in(self, path: Path, only_end: bool = False) -> Quantity | None:
+        """With `only_end`, in the last block, and with a sign: `loss is nan, skipping this batch` ends nothing."""
+        mentions = self._from_end(islice(output.blocks_from_end(path, whole_objects=True), 1 if only_end else None))
+        if not (last := next(mentions, None)) or (only_end and not last.match["sign"]):
             return None
-        if last.name != self.name:
-            plain = self.name if last.is_nested else None  # A result may come wrapped, after its steps.
-            names = (last.name.casefold(), plain and plain.casefold())
-            if rival := next(
-                (other for other in islice(mentions, LOOK_BACK) if other.name.casefold() not in names), None
-            ):
+        if last.name != self.name and not only_end:
+            # A result may come wrapped, or summed up, after its steps.
+            names = {last.name.casefold(), *([self.name.casefold()] if last.is_nested else [])}
+            rival = next((other for other in islice(mentions, LOOK_BACK) if other.name.casefold() not in names), None)
+            if rival and not (rival.name == self.name and phrases.sums_up(last.match, rival.match)):
                 self._require_agreement(rival, last)
         return self.read(last)
 
@@ -102,9 +102,9 @@ class Name:
         note = match["note"] or ""
         return quantity._replace(unit=note) if is_unit(note) and not quantity.unit else quantity
 
-    def _from_end(self, path: Path) -> Iterator[Mention]:
+    def _from_end(self, blocks: Iterator[str]) -> Iterator[Mention]:
         is_last = True
-        for block in output.blocks_from_end(path, whole_objects=True):
+        for block in blocks:
             if self._core not in block or not self._sign_of_it.search(block):
                 continue
             self._require_whole(block)

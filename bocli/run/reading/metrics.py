@@ -9,7 +9,7 @@ from bocli.config import Config
 from bocli.config.pattern import RUN_TIME, compile_pattern
 from bocli.run.reading.mentions import Name, bare_number
 from bocli.run.reading.pattern import Group
-from bocli.run.reading.quantity import Quantity, Unreadable
+from bocli.run.reading.quantity import NotFinite, Quantity, Unreadable
 
 RUN_TIME_UNIT = "seconds of run time"  # Where a result file might have given them, so that the two are never mixed.
 
@@ -50,6 +50,7 @@ class MetricReader:
             return Quantity(seconds)
         for quantity in self._candidates(name, files):
             if quantity:
+                self._require_finite_ends(name, files[1:])
                 return quantity
         if may_be_timed and len(self.names) > 1:  # The file is for the others.
             return Quantity(seconds, RUN_TIME_UNIT)
@@ -58,6 +59,16 @@ class MetricReader:
         if name in self.groups:
             raise Unreadable(f"the output has no {name}. Check objective.pattern against it")
         raise Unreadable(f"the output has no {name}. Print `{name}=0.3`, or set objective.pattern")
+
+    def _require_finite_ends(self, name: str, files: list[Path]) -> None:
+        """A run that diverged may say so on stderr alone, and nothing tells which stream had the last word."""
+        for path in files:
+            try:
+                self.finder(name).last_in(path, only_end=True)
+            except NotFinite:
+                raise
+            except Unreadable:  # Such as the `loss=mse` among its settings.
+                continue
 
     def _candidates(self, name: str, files: list[Path]) -> Iterator[Quantity | None]:
         finder = self.finder(name)

@@ -8,6 +8,7 @@ import re
 from collections import deque
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from bocli.core.units import is_unit
@@ -28,9 +29,9 @@ class Group:
         self.name, self._regex, self._number = name, regex, number
         self._before, self._after = _around(regex.pattern, number)
 
-    def last_in(self, path: Path) -> Quantity | None:
+    def last_in(self, path: Path, only_end: bool = False) -> Quantity | None:
         passed_over = None
-        for block in output.blocks_from_end(path):
+        for block in islice(output.blocks_from_end(path), 1 if only_end else None):
             match = self._last(block)
             passed_over = passed_over or self._passed_over(block, match)
             if match and passed_over:

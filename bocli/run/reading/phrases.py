@@ -17,10 +17,12 @@ ASIDES = re.compile(
     r"trace|debug|info|notice|warn|warning|error|critical|root|_*main_*|trainer|am|pm|utc|"
     r"the|my|our|its|and|with|at|of|to|for|is|was|has|had|got|gave|gives|now|then|so|"
     r"final|last|latest|current|new|result|results|resulting|metrics?|summary|"
-    r"ok|done|finished|completed?|converged|reached|achieved|obtained|improved|stopped|"
+    r"ok|success|done|finished|completed?|converged|reached|achieved|obtained|improved|stopped|"
     r"(?:epoch|step|iter|iteration|trial|run|round)[-_ ]?[0-9/]+",
     re.IGNORECASE,
 )
+STEP = re.compile(r"\b(?:epoch|step|iter|iteration|batch|fold|round|gen|generation)[-_ =:\[]*[0-9]", re.IGNORECASE)
+SUMMARY = re.compile(r"(?:best|lowest|highest|mean|average|avg|overall|total) ", re.IGNORECASE)
 # A number that belongs to a sentence: 3 times, 3rd, 3/10, a date.
 COUNT = re.compile(r"[0-9]+(?:/[0-9]|[-:][0-9]+[-:][0-9]|(?:st|nd|rd|th)\b| ([^\W\d]++)(?![=:/]| +[-+.0-9]))")
 SETTING = re.compile(rf"""['"](?!{NO_NUMBER})[^\W\d]\w*['"][,)]""")
@@ -49,6 +51,12 @@ def qualified(match: re.Match[str], name: str) -> str:
     if (note := match["note"]) and not is_unit(note) and not ASIDES.fullmatch(note):
         name += match.string[match.end("key") : match.end("note") + 1]
     return name
+
+
+def sums_up(last: re.Match[str], earlier: re.Match[str]) -> bool:
+    """As `Best loss` does after `epoch 9 loss`. Then it is the same metric."""
+    name = qualified(last, "")
+    return bool(SUMMARY.fullmatch(name) and STEP.search(before(earlier)) and not STEP.search(before(last)))
 
 
 def is_no_value(match: re.Match[str]) -> bool:

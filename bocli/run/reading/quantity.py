@@ -12,7 +12,8 @@ NO_NUMBER = r"[-+]?(?:(?i:nan|inf(?:inity)?|null|none|nil|n/?a|missing|undefined
 VALUE = rf"(?:{NO_NUMBER}|[-+$€£]?\.?[0-9])"  # How one starts.
 # Fortran writes 1.5D-3, and Julia 1.5f-3.
 AMOUNT = re.compile(
-    rf"([-+]?)([$€£]?)({NUMBER})(?:[dDf]([-+]?[0-9]+))?(k\b| (?:k|thousand|million|billion|bn|trillion)\b(?! ?[=:]))?"
+    rf"([-+]?)([$€£]?)({NUMBER})(?:[dDf]([-+]?[0-9]+))?"
+    r"(k\b| (?:k(?! [0-9])|thousand|million|billion|bn|trillion)\b(?! ?[=:]))?"  # In `0.3 k 10`, k is a name.
 )
 SCALES = {"": 0, "k": 3, "thousand": 3, "million": 6, "billion": 9, "bn": 9, "trillion": 12}
 CLOCK = re.compile(
