@@ -119,6 +119,26 @@ def test_what_has_since_been_forbidden_is_never_the_best(tmp_path, space, constr
     assert after.best().id == best
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "values"),
+    [
+        ({"choices": ["a, b", "c"]}, {"choices": ["c", "d"]}, ["a, b", "c"]),
+        ({"low": 0, "high": 9, "step": 2}, {"low": 1, "high": 9, "step": 2}, [4, 5]),
+    ],
+)
+def test_a_value_that_is_no_longer_on_offer_is_not_the_best(tmp_path, old, new, values):
+    before, after = studies(tmp_path, {"space": {"x": old}}, {"space": {"x": new}})
+    for result, value in enumerate(values):
+        before.register(None, result, params={"x": value})
+    assert after.best().id == 2
+
+
+def test_respacing_a_constraint_rules_nothing_out(tmp_path):
+    before, after = studies(tmp_path, {"constraints": ["x <= 0.5"]}, {"constraints": ["x<=0.5"]})
+    before.register(None, 1, params={"x": 0.51})
+    assert after.best()
+
+
 def test_a_result_for_a_point_that_was_forbidden_while_it_was_pending(bocli):
     bocli.configure()
     bocli("suggest", "--fix", "x=0.9")
@@ -156,6 +176,15 @@ def test_a_result_belongs_to_the_objective_under_which_it_started(bocli):
     bocli.sweep(f"if [ $BOCLI_TRIAL = 1 ]; then {slow}; else mv next.yaml bocli.yaml; fi; echo 0 # {{x}}")
     bocli("run", "-j", 2)
     assert [(t["metrics"]["y"], "outdated" in t) for t in bocli.json("trials")] == [(0, True)] * 2 + [(7, False)] * 2
+
+
+def test_a_result_that_the_history_cannot_take_is_recorded_by_the_next_run(bocli):
+    block = "[ $BOCLI_TRIAL = 2 ] && rm bocli.jsonl.lock && mkdir bocli.jsonl.lock"
+    bocli.sweep(f"{block}; echo >> calls; echo y={{x}}ms", budget={"trials": 3})
+    assert "The next run records it" in bocli("run", status=2).stderr
+    (bocli.folder / "bocli.jsonl.lock").rmdir()
+    bocli("run")
+    assert [t["metrics"]["y"] == t["params"]["x"] for t in bocli.json("trials")] == [True] * len(bocli.read("calls"))
 
 
 def test_clearing_the_trials_folder_loses_no_live_trial(bocli):
@@ -213,6 +242,8 @@ def test_no_shared_file_holds_a_secret_and_a_new_one_is_no_new_objective(bocli):
     ("name", "value", "line"),
     [
         ("MY_API_KEY", "k1k2", "a {}"),
+        ("DBPASS", "cat", "mysql -p{}"),
+        ("DEPLOY_TOKENS", "summer", "a --as=me{}1"),
         ("STORE", "db://me:pw@host/x", "a --to={}"),
         ("T", "some-value", "a -H 'Authorization: token {}'"),
         ("T", "Zq81mB04xxKe7TTw9LpA", "a {}"),

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from bocli.core.errors import BocliError, Exhausted, counted
 from bocli.core.trial import CRASHED, Trial
-from bocli.run import stopping
+from bocli.run import rescue, stopping
 from bocli.run.failures import Failures, control_point, last_words
 from bocli.run.job import Job, Outcome
 from bocli.run.lease import Lease, logs_folder
@@ -119,14 +119,22 @@ class Loop:
             if ending := self._time_out():
                 return ending
             for lost in self._lease.lost_trials(ledger):
-                study.finish(lost.id, "interrupted", {})
-                study.remark(f"Trial {lost.id} was lost with an earlier run, and will be tried again.")
+                self._recover(lost, ledger)
             if met := stopping.rule_met(study, stopping.trial_limit(study)):
                 return Ending(*met)
             try:
                 return study.suggest_batch(1, runner=self._lease.name)[0]
             except Exhausted as error:
                 return Ending("exhausted", error.reason)
+
+    def _recover(self, lost: Trial, ledger: Ledger) -> None:
+        study = self._study
+        if outcome := rescue.saved(self._logs, lost):
+            study.record((outcome if lost.outdated else outcome.in_units(ledger.units)).of(lost))
+            study.remark(f"Trial {lost.id} now has the result that an earlier run could not record.")
+        else:
+            study.finish(lost.id, "interrupted", {})
+            study.remark(f"Trial {lost.id} was lost with an earlier run, and will be tried again.")
 
     def _time_out(self) -> Ending | None:
         limit = self._study.config.budget.time or math.inf
@@ -187,23 +195,25 @@ class Loop:
             self._outage = Ending("outage", f"{reason}: {outcome.error}", output=last_words(outcome))
 
     def _finish(self, running: Running, outcome: Outcome) -> tuple[Trial, Outcome] | None:
-        study, is_kept = self._study, False
+        study, started = self._study, running.trial
+        measured = f"This run measured {outcome.metrics} at {started.params}."
         try:
             with study.transaction() as ledger:
-                known = self._find(ledger, running.trial) or running.trial._replace(id=ledger.next_id)
+                known = self._find(ledger, started) or started._replace(id=ledger.next_id)
                 # Someone may have registered or discarded it by hand. A late result for an interrupted one is welcome.
                 if known.state not in ("pending", "interrupted") or known.state == outcome.state:
+                    if outcome.metrics:
+                        study.remark(f"Trial {started.id} was settled elsewhere. {measured}")
                     return None
                 units = running.units if known.outdated else ledger.units
                 outcome = self._judged(known, outcome.in_units(units))
                 trial = study.record(outcome.of(known))
-            is_kept = True
-        finally:
-            if outcome.metrics and not is_kept:
-                study.remark(
-                    f"Trial {running.trial.id} was settled elsewhere, or cannot be recorded. "
-                    f"This run measured {outcome.metrics} at {running.trial.params}."
-                )
+        except (BocliError, OSError):
+            if outcome.metrics:
+                is_saved = rescue.save(self._logs, started, outcome)
+                fix = "The next run records it." if is_saved else f"Give it later with `bocli register {started.id}`."
+                study.remark(f"Trial {started.id} cannot be recorded now. {measured} {fix}")
+            raise
         if outcome.state != "interrupted":
             self.finished += 1
         self._show(trial, outcome)

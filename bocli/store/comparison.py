@@ -1,5 +1,6 @@
 """Whether what was recorded under one config still stands under another. Both come as `study` events."""
 
+import math
 import re
 from collections.abc import Collection
 
@@ -53,7 +54,8 @@ def _hides(word: str, other: str) -> bool:
 
 def is_ruled_out(params: Params, old: Event, config: Config) -> bool:
     """Whether a rule that is new since `old` forbids the point. One that it broke when it was accepted does not."""
-    if any(rule.text not in old.get("constraints", ()) and not rule.holds(params) for rule in config.constraints):
+    known = {text.replace(" ", "") for text in map(str, old.get("constraints", ()))}
+    if any(rule.text.replace(" ", "") not in known and not rule.holds(params) for rule in config.constraints):
         return True
     return any(
         name in params and not parameter.allows(params[name]) and _is_news(parameter, params[name], old["space"])
@@ -65,13 +67,14 @@ def _is_news(parameter: Parameter, value: Value, old_space: dict[str, str]) -> b
     """Whether what the value breaks has become stricter. The old space is as `describe` words it."""
     old = str(old_space.get(parameter.name, "")).partition(", when ")[0]
     if not isinstance(parameter, Range):
-        return not old.startswith("one of ") or to_text(value) in old.removeprefix("one of ").split(", ")
+        return not old.startswith("one of ") or f", {to_text(value)}, " in f", {old.removeprefix('one of ')}, "
     was = re.match(r"(whole numbers )?([-+.\de]+) to ([-+.\de]+)(?: in steps of ([-+.\de]+))?", old)
     if not was or not isinstance(value, int | float) or not is_number(value):
         return True
-    low, high, step = (float(f"{number or 0:.12g}") for number in (parameter.low, parameter.high, parameter.step))
+    low, high = (float(f"{number:.12g}") for number in (parameter.low, parameter.high))
     if value < parameter.low:
         return low > float(was[2])
     if value > parameter.high:
         return high < float(was[3])
-    return step != float(was[4] or bool(was[1]))
+    step = float(was[4] or bool(was[1]))  # It is off today's steps. That is news if it was on the old ones.
+    return not step or abs(math.remainder(value - float(was[2]), step)) < 1e-6 * step

@@ -5,11 +5,13 @@ import re
 from collections.abc import Callable
 
 HIDDEN = "***"
-SHORTEST = 4
+SHORTEST = 3
+WHOLE = 6  # From so many characters on, it is a secret also as part of a word.
 TELLING = 8  # So many characters of a secret are no coincidence.
 
 _WORDS = r"TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|API[-_]?KEY|CREDENTIALS?"
-NAME = rf"(?i)(?:{_WORDS}|(?<![^_])(?:KEY|PASS|AUTH|PAT|DSN|WEBHOOK|COOKIE)|_PWD?|(?:DB|DATABASE)_UR[LI])(?![A-Z])"
+_PARTS = r"(?:(?<![^_])|PRIVATE|ACCESS|LICEN[CS]E|SSH|APP|DB|PG)(?:KEY|PASS|AUTH|PAT|DSN|WEBHOOK|COOKIE)"
+NAME = rf"(?i)(?:{_WORDS}|{_PARTS}|_PWD?|(?:DB|DATABASE)_UR[LI])(?P<plural>S)?(?![A-Z])"
 POINTER = r"(?i).*_(?:FILE|PATH|DIR|SOCK)"  # Says where a secret is.
 VALUE = r".*://[^/\s]*:[^/\s]+@|(?:gh[pousr]_|github_pat_|glpat-|sk-|xox[bp]-|hf_|AKIA|eyJ)[\w.-]{16}"
 VALUE += r"|(?=.*[a-z])(?=.*[A-Z])(?=(?:\D*\d){3})[A-Za-z\d+=]{20,}\Z"  # Or one that was plainly drawn at random.
@@ -49,15 +51,16 @@ def hidden_in_output(text: str) -> str:
 
 def _secrets() -> list[tuple[str, str]]:
     """Names and values, the longest first, since one may hold another."""
-    found = [
-        (name, value.strip())
-        for name, value in os.environ.items()
-        if len(value.strip()) >= SHORTEST
-        and value.lower() not in ("true", "false", "none")
-        and not name.startswith("BOCLI_")
-        and ((re.search(NAME, name) and not re.fullmatch(POINTER, name)) or re.match(VALUE, value))
-    ]
+    found = [(name, value.strip()) for name, value in os.environ.items() if _is_secret(name, value.strip())]
     return sorted(found, key=lambda secret: -len(secret[1]))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if len(value) < SHORTEST or value.lower() in ("true", "false", "none", "yes", "off") or name.startswith("BOCLI_"):
+        return False
+    named = re.search(NAME, name)
+    is_count = named and value.isdigit() and (named["plural"] or len(value) == SHORTEST)  # MAX_TOKENS=1024
+    return bool((named and not is_count and not re.fullmatch(POINTER, name)) or re.match(VALUE, value))
 
 
 def _others(text: str) -> list[tuple[str, str]]:
@@ -67,6 +70,8 @@ def _others(text: str) -> list[tuple[str, str]]:
 
 
 def _replaced(text: str, value: str, stand_in: str) -> str:
-    """A short value counts only as a word of its own. In a command, a quote in the value may be escaped."""
+    """A short value counts only as a word of its own, or as in `-pVALUE`. In a command, its quotes may be escaped."""
     pattern = re.escape(value).replace("'", """(?:'"'"'|')""")
-    return re.sub(pattern if len(value) >= TELLING else rf"(?<![^\W_]){pattern}(?![^\W_])", lambda _: stand_in, text)
+    if len(value) < WHOLE:
+        pattern = rf"(?:(?<![^\W_])|(?<=\s-\w)){pattern}(?![^\W_])"
+    return re.sub(pattern, lambda _: stand_in, text)
