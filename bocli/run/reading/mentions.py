@@ -14,7 +14,7 @@ from bocli.core.values import NUMBER, quoted
 from bocli.run.reading import output, phrases
 from bocli.run.reading.quantity import REACH, VALUE, Quantity, Unreadable, not_plain, read_quantity
 
-LOOK_BACK = 10_000  # Mentions, for another metric whose name ends alike.
+LOOK_BACK, LOOK_BACK_BLOCKS = 10_000, 16  # Before the last mention, for another metric whose name ends alike.
 # What ties a name to its value. After a mere space, only a value makes it a mention.
 TIE = rf"""
     (?: \ ?[(\[] (?P<note>[^()\[\]\n]{{1,40}}) [)\]] | \ (?:at|after)\ [\w\ ]{{1,30}} (?=[=:]\ *{VALUE}) | \.\.++ )?
@@ -103,8 +103,10 @@ class Name:
         return quantity._replace(unit=note) if is_unit(note) and not quantity.unit else quantity
 
     def _from_end(self, blocks: Iterator[str]) -> Iterator[Mention]:
-        is_last = True
+        is_last, passed = True, 0
         for block in blocks:
+            if (passed := passed + (not is_last)) > LOOK_BACK_BLOCKS:
+                return
             if self._core not in block or not self._sign_of_it.search(block):
                 continue
             self._require_whole(block)

@@ -32,6 +32,8 @@ class Group:
     def last_in(self, path: Path, only_end: bool = False) -> Quantity | None:
         passed_over = None
         for block in islice(output.blocks_from_end(path), 1 if only_end else None):
+            if not self._ending.search(block):
+                continue
             match = self._last(block)
             passed_over = passed_over or self._passed_over(block, match)
             if match and passed_over:
@@ -104,6 +106,14 @@ class Group:
                 if match["_value_"] is not None and (not unit or is_unit(unit)):
                     return block[match.start() : match.end() + 40].strip().partition("\n")[0]
         return None
+
+    @cached_property
+    def _ending(self) -> re.Pattern[str]:
+        """A quick test for a pattern such as `(\\S+) ms`, which would be tried at every character."""
+        if not _has_words(self._before) and not re.search(r"\\[0-9]", self._after):
+            with suppress(re.error):  # It may be no pattern by itself.
+                return re.compile(self._after, self._regex.flags)
+        return re.compile("")
 
     @cached_property
     def _wider(self) -> list[re.Pattern[str]]:
