@@ -16,7 +16,6 @@ from bocli.core.values import Params, quoted
 from bocli.store.events import Stop
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
-from bocli.store.units import converted
 
 if TYPE_CHECKING:
     from bocli.search.beliefs import Beliefs
@@ -77,6 +76,11 @@ class Study:
         with self.transaction() as ledger:
             self._history.record(trial)
             return _copy(ledger.trials[trial.id])
+
+    def record_all(self, trials: Iterable[Trial]) -> None:
+        with self.transaction():
+            for trial in trials:
+                self._history.record(trial)
 
     def record_stop(self, stop: Stop) -> None:
         with self.transaction():
@@ -223,6 +227,8 @@ class Study:
             return [self._keep(ledger, trial) for trial in trials if trial.outdated]
 
     def _keep(self, ledger: Ledger, trial: Trial) -> Trial:
+        from bocli.store.units import converted
+
         try:
             trial = converted(trial, dict(ledger.units))
         except ValueError as error:

@@ -13,13 +13,13 @@ BY_NUMBER = r"\d+[a-dRSEZ]?['′’]*"
 BY_LETTER = r"(?:[NOSPRDLEZnompα-ω]|N\d|cis|trans|endo|exo|alpha|beta|omega)['′’]*"
 WHOLE = r"(?<![\w.])(?<!\d[eE][-+])\d+"
 # These are one value however the rest of the list is spaced.
-ONE_VALUE = re.compile(
+ONE_VALUE = (
     rf"(?:^|[-(, ])(?:{BY_NUMBER},{BY_NUMBER}|{BY_LETTER},{BY_LETTER})-(?:\d+-)?[^\d,]"
     r"|(?<![\w.])(?:0|[1-9]\d{0,2}),0\d"  # 1,000 and 0,05
     r"|[ <>=]\d+,\d+$"  # x <= 0,5
 )
 # These are one value where the list's other commas have a space: 0,5 and 1,250,000 and 1.200,5 and `N,N dimethyl`.
-MAYBE_ONE_VALUE = re.compile(
+MAYBE_ONE_VALUE = (
     rf"[^,]{{0,50}}?{WHOLE}(?:(?:,\d{{3}})+(?:\.\d+)?|(?:\.\d{{3}})*,\d+)(?![\d.])[^,]*"
     rf"|{BY_LETTER},{BY_LETTER} [^,]+"
 )
@@ -31,10 +31,10 @@ def cut_items(items: Sequence[Node], is_command: bool) -> Iterator[tuple[Node, s
     texts = [",".join(item.value for item in run) for run in runs]
     has_spaces = any(map(_has_space, items, items[1:]))
     # One run that is plainly a list, such as 1,2,4, shows that this writer leaves the spaces out.
-    all_are_values = has_spaces and (is_command or all(map(MAYBE_ONE_VALUE.fullmatch, texts)))
+    all_are_values = has_spaces and (is_command or all(re.fullmatch(MAYBE_ONE_VALUE, text) for text in texts))
     for run, text in zip(runs, texts):
         has_twins = not is_command and re.fullmatch(r"[\d,]+", text) and len({item.value for item in run}) < len(run)
-        if all_are_values or has_twins or ONE_VALUE.search(text):
+        if all_are_values or has_twins or re.search(ONE_VALUE, text):
             yield run[0], _fault(text, "If these are several values, put a space after each comma.")
     for item, following in itertools.pairwise(filter(_is_plain, items)):
         if item.value != "(" and item.value.count("(") > item.value.count(")"):

@@ -37,9 +37,8 @@ def split_pairs(config: Config, pairs: Mapping[str, Any]) -> tuple[dict[str, Any
 def read_values(config: Config, given: Mapping[str, Any]) -> Params:
     values: Params = {}
     for name, value in given.items():
-        if name not in config.space:
+        if not (parameter := config.space.get(name)):
             raise BocliError(f"'{name}' is not a parameter. {hint(str(name), config.space)}")
-        parameter = config.space[name]
         try:
             values[name] = parameter.read(_without_unit(value, parameter) if parameter.unit else value)
         except ValueError as error:
@@ -108,8 +107,8 @@ def read_metrics(config: Config, result: Result, base: Metrics | None = None, wh
 def strays(config: Config, params: Params) -> Iterator[str]:
     """The ways in which a point lies outside what bocli would suggest."""
     for name, value in params.items():
-        if name in config.space and not config.space[name].allows(value):
-            yield _stray(config.space[name], value)
+        if (parameter := config.space.get(name)) and not parameter.allows(value):
+            yield _stray(parameter, value)
     for constraint in config.constraints:
         if not constraint.holds(params):
             yield f"the constraint `{constraint}` is broken"

@@ -47,7 +47,8 @@ class Objective:
 
     def is_feasible(self, metrics: Metrics) -> bool:
         """Whether the requirements are met."""
-        return all(rule.names <= metrics.keys() and rule.holds(metrics) for rule in self.requirements)
+        rules = self.requirements
+        return not rules or all(rule.names <= metrics.keys() and rule.holds(metrics) for rule in rules)
 
 
 def undominated(rows: Sequence[Losses] | Sequence[list[float]]) -> list[int]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 from bocli.core.errors import hint
@@ -97,6 +98,8 @@ class Range(Parameter):
     def allows(self, value: Any) -> bool:
         if not is_number(value) or not self.low <= value <= self.high:
             return False
+        if self.is_whole and type(value) is int:  # Decimal takes ten times as long.
+            return (value - int(self.low)) % int(self.step or 1) == 0
         return self.step is None or self.level(round(self._steps_to(value))) == value
 
     def __str__(self) -> str:
@@ -138,7 +141,7 @@ class Choice(Parameter):
             return self.levels[self.levels.index(number)] if number in self.levels else number
         if isinstance(given, str):
             given = str(given)  # NumPy has its own type.
-        if isinstance(given, str | int | float | None) and self.allows(given):
+        if (given is None or isinstance(given, (str, int, float))) and self.allows(given):
             return given
         text = given.strip() if isinstance(given, str) else str(given)
         for matches in (
@@ -182,7 +185,7 @@ class Space(dict[str, Parameter]):
 
     def key(self, params: Mapping[str, object]) -> Hashable:
         """Equal for two trials at the same point."""
-        return (*[params.get(name, ABSENT) for name in self], *[type(params.get(name)) for name in self._unordered])
+        return (*map(params.get, self, repeat(ABSENT)), *map(type, map(params.get, self._unordered)))
 
     def active(self, params: Mapping[str, Value]) -> Params:
         """Those of `params` whose conditions hold."""

@@ -13,6 +13,7 @@ Params = dict[str, Value]
 Metrics = dict[str, float]
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+WHOLE = re.compile(r"\s*[-+]?\d{1,18}\s*")
 LARGEST = 2.0**1023  # So that the difference of two numbers is finite too.
 WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
 SECONDS = {
@@ -59,7 +60,7 @@ def _parse_number(given: str) -> int | float:
         raise _not_a_number(given) from None
     if "_" in text or not abs(number) < LARGEST:  # Python reads 1_0, nan and inf too.
         raise _not_a_number(given)
-    return int(text) if "." not in text and re.fullmatch(r"\s*[-+]?\d{1,18}\s*", text) else number
+    return int(text) if "." not in text and WHOLE.fullmatch(text) else number
 
 
 def _not_a_number(given: Any) -> ValueError:
@@ -103,7 +104,8 @@ def to_text(value: Value) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float) and 1e-30 < abs(value) < 1e30:
-        return format(Decimal(repr(value)), "f" if abs(value) < 1e16 else ".1f")
+        text = repr(value)
+        return text if "e" not in text else format(Decimal(text), "f" if abs(value) < 1e16 else ".1f")
     return "null" if value is None else repr(value).lower()
 
 

@@ -81,17 +81,17 @@ def readable_grid(
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> str:
-    cells = [[cell if cell.isprintable() else printable(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*cells)]
-    return "".join(
-        "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths)).rstrip() + "\n"
-        for row in cells
-    )
+    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*map(_padded, zip(*rows))))
+
+
+def _padded(column: Sequence[str]) -> list[str]:
+    cells = [cell if cell.isprintable() else printable(cell) for cell in column]
+    widths = list(map(len if "".join(cells).isascii() else _width, cells))
+    widest = max(widths)
+    return [cell + " " * (widest - width) for cell, width in zip(cells, widths)]
 
 
 def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text if not unicodedata.combining(c))
 
 

@@ -37,7 +37,7 @@ def import_sheet(study: Study, sheet: Sheet) -> Counter[str]:
 
 class _Importer:
     def __init__(self, study: Study, ledger: Ledger, sheet: Sheet):
-        self._record, self._ledger, self._config, self._sheet = study.record, ledger, study.config, sheet
+        self._study, self._ledger, self._config, self._sheet = study, ledger, study.config, sheet
         self.fates: Counter[str] = Counter()
         self.remarks: dict[str, list[str]] = {}  # Each kind, and its cases.
         self._faults = list(sheet.faults)
@@ -95,10 +95,10 @@ class _Importer:
             fate = RECORDED if row.has_ended else EMPTY
         if fate == RECORDED:
             state, metrics = row.outcome(self._config)
-            self._record(trial._replace(state=state, params=params, metrics=metrics, note=note))
+            self._study.record(trial._replace(state=state, params=params, metrics=metrics, note=note))
             self._finished_at[trial.id] = row.line
         elif (params, note) != (trial.params, trial.note):
-            self._record(trial._replace(params=params, note=note))
+            self._study.record(trial._replace(params=params, note=note))
         return fate
 
     def _compare(self, row: Row, trial: Trial, params: Params) -> None:
@@ -149,6 +149,8 @@ class _Importer:
         family = self._family(earlier, known, file) if len(known) < len(self._points) else ""
         key = self._config.space.key
         measured = {key(trial.params): trial.id for trial in earlier if trial.state == "done"}
+        fresh: list[Trial] = []
+        first_id, today = self._ledger.next_id, self._ledger.today["config"]
         for row, params, state, metrics, mark in self._points:
             if trial := known.get(row.line):
                 self.fates[self._complete(trial, state, metrics)] += 1
@@ -158,9 +160,10 @@ class _Importer:
                 self._notice(
                     "Added {} to points of an earlier import", f"line {row.line} is a replicate of trial {twin}"
                 )
-            origin = Origin(sheet=str(Mark(*mark, family, file)))
-            self._record(Trial(self._ledger.next_id, state, params, metrics, row.note or "", origin))
-            self.fates[RECORDED] += 1
+            origin = Origin(sheet=":".join((*mark, family, file)))
+            fresh.append(Trial(first_id + len(fresh), state, params, metrics, row.note or "", origin, config=today))
+        self._study.record_all(fresh)
+        self.fates.update(RECORDED for _ in fresh)
 
     def _family(self, earlier: list[Trial], known: dict[int, Trial], file: str) -> str:
         """That of the sheet's earlier version, or a new one. Refuses the rows that may be corrections."""
@@ -190,7 +193,7 @@ class _Importer:
         """A known row may have gained a metric."""
         if trial.state != state or metrics.keys() <= trial.metrics.keys():
             return KNOWN
-        self._record(trial._replace(metrics=metrics | trial.metrics))
+        self._study.record(trial._replace(metrics=metrics | trial.metrics))
         return COMPLETED
 
     def _notice_strays(self, params: Params) -> None:

@@ -23,9 +23,6 @@ class Mark(NamedTuple):
     def of(cls, trial: Trial) -> "Mark":
         return cls(*trial.origin.sheet.split(":")[: len(cls._fields)])
 
-    def __str__(self) -> str:
-        return ":".join(self)
-
 
 class Point(NamedTuple):
     """A row without an id, as it was read."""
@@ -43,17 +40,23 @@ class Marker:
         self._rest = sorted({*config.objective.metrics} - {*config.objective.goals})
 
     def __call__(self, params: Params, metrics: Metrics) -> tuple[str, str]:
-        rest = self._rest and [f"{name}={_text(metrics[name])}" for name in self._rest if name in metrics]
-        core = map(_text, map((metrics | params).get, self._core))
-        return digest(",".join(core)), digest(",".join(rest)) if rest else ""
+        core = digest(",".join(texts(metrics | params, self._core)))
+        if not (names := self._rest and [name for name in self._rest if name in metrics]):
+            return core, ""
+        return core, digest(",".join(map("{}={}".format, names, texts(metrics, names))))
 
     def recognise(self, points: list[Point], trials: Iterable[Trial]) -> dict[int, Trial]:
         """By line. No trial stands for two rows, and the closest matches are made first."""
         known: dict[int, Trial] = {}
-        left = {trial.id: trial for trial in trials}
+        cores = {point.mark[0] for point in points}
+        left = {
+            trial.id: trial
+            for trial in trials
+            if trial.origin.sheet.partition(":")[0] in cores or self(trial.params, trial.metrics)[0] in cores
+        }
 
         def match(mark_of: Callable[[Trial], tuple[str, ...]], length: int) -> None:
-            unknown = [point for point in points if point.row.line not in known]
+            unknown = [point for point in points if point.row.line not in known] if left else []
             waiting: defaultdict[Hashable, deque[Trial]] = defaultdict(deque)
             for trial in left.values() if unknown else ():
                 waiting[mark_of(trial)[:length]].append(trial)
@@ -68,11 +71,9 @@ class Marker:
         return known
 
     def _rest_agrees(self, point: Point, metrics: Mapping[str, float]) -> bool:
-        return not any(
-            name in point.row.failed or (name in point.metrics and _text(point.metrics[name]) != _text(metrics[name]))
-            for name in self._rest
-            if name in metrics
-        )
+        had = [name for name in self._rest if name in metrics]
+        shared = [name for name in had if name in point.metrics]
+        return not {*had} & {*point.row.failed} and texts(point.metrics, shared) == texts(metrics, shared)
 
 
 def digest(text: str, size: int = 8) -> str:
@@ -80,9 +81,5 @@ def digest(text: str, size: int = 8) -> str:
 
 
 def texts(values: Mapping[str, Value], names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(_text(values.get(name)) for name in names)
-
-
-def _text(value: Value) -> str:
     """Numbers count to 10 digits, which a spreadsheet keeps when it saves a file again."""
-    return f"{value:.10g}" if type(value) in (int, float) else repr(value)
+    return tuple([f"{value:.10g}" if type(value) in (int, float) else repr(value) for value in map(values.get, names)])

@@ -60,8 +60,8 @@ class Comparison:
             paired = {trial.id for _, trial in pairs.values()}
             taken: Counter[Hashable] = Counter()
             for trial in gone:
-                rows = index.get(value := key(trial), ())
-                if trial.id not in paired and taken[value] < len(rows):
+                rows = index.get(value := key(trial))
+                if rows and trial.id not in paired and taken[value] < len(rows):
                     point = rows[taken[value]]
                     taken[value] += 1
                     if _apart(self._place(point), self._place(trial)) <= 1:

@@ -60,8 +60,10 @@ class Dataset:
 
     def _key(self, trial: Trial) -> Hashable:
         """Trials that differ only in a parameter since removed are not replicates."""
-        key, removed = self._space.key(trial.params), trial.params.keys() - self._space.keys()
-        return (key, *[(name, trial.params[name]) for name in sorted(removed)]) if removed else key
+        key, params = self._space.key(trial.params), trial.params
+        if params.keys() <= self._space.keys():
+            return key
+        return (key, *[(name, params[name]) for name in sorted(params.keys() - self._space.keys())])
 
 
 def _pooled(replicates: list[Trial]) -> Trial:

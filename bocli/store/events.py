@@ -2,10 +2,14 @@
 
 import json
 import os
+from collections.abc import Iterable
+from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from bocli.core.errors import BocliError
 from bocli.core.trial import FINISHED, OPEN, STATES, Evaluation, Origin, Trial
+from bocli.core.values import LARGEST
 
 FORMAT = 2
 
@@ -37,6 +41,7 @@ STATE_AFTER = {"queued": "queued", "suggested": "pending", "discarded": "discard
 ORIGIN_KEYS, EVALUATION_KEYS = frozenset(Origin._fields), frozenset(Evaluation._fields)
 TEXTS = ("note", "error", "logs", "config", "kept_for")  # Of a trial.
 BLANK = Trial(0, "", {}, {})
+_texts = attrgetter(*TEXTS)
 
 
 class Stop(NamedTuple):
@@ -53,17 +58,28 @@ def event_for(trial: Trial, old: Trial | None, kind: str = "") -> Event:
     kind = kind or _kind(old.state, trial.state)
     event: Event = {"event": kind, "id": trial.id}
     if kind in ("result", "amended", "merged"):
-        event |= {"state": trial.state, "params": trial.params, "metrics": trial.metrics}
+        event["state"], event["params"], event["metrics"] = trial.state, trial.params, trial.metrics
     elif kind != "discarded":
         event["params"] = trial.params
-    event |= _changes(trial.origin, old.origin)
-    is_converted = kind == "amended" and trial.units != old.units
-    if is_converted or (kind in ("result", "merged") and trial.evaluations not in ((), (Evaluation(trial.metrics),))):
-        event["evaluations"] = [_changes(evaluation, Evaluation({})) for evaluation in trial.evaluations]
+    _add_changes(event, Origin._fields, trial.origin, old.origin)
+    if trial.evaluations and (
+        trial.evaluations != (Evaluation(trial.metrics),)
+        if kind in ("result", "merged")
+        else kind == "amended" and trial.units != old.units  # It was converted.
+    ):
+        event["evaluations"] = [_add_changes({}, each._fields, each, Evaluation({})) for each in trial.evaluations]
         event |= {} if trial.seconds is None else {"duration": trial.seconds}
-    return event | {key: getattr(trial, key) for key in TEXTS if _differ(trial, old, key)}
+    return _add_changes(event, TEXTS, _texts(trial), _texts(old))
 
 
+def _add_changes(event: Event, keys: Iterable[str], new: Iterable[Any], old: Iterable[Any]) -> Event:
+    for key, now, before in zip(keys, new, old):
+        if now != before:
+            event[key] = now
+    return event
+
+
+@lru_cache
 def _kind(before: str, now: str) -> str:
     if (before, now) == ("", "queued"):
         return "queued"
@@ -122,20 +138,13 @@ def digest(content: object) -> str:
     return blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=6).hexdigest()
 
 
-def _changes(new: Any, old: Any) -> Event:
-    return {key: getattr(new, key) for key in new._fields if _differ(new, old, key)} if new != old else {}
-
-
-def _differ(new: object, old: object, key: str) -> bool:
-    return bool(getattr(new, key) != getattr(old, key))
-
-
 def trial_after(event: Event, old: Trial | None, definition: Event) -> Trial:
-    old, get = old if old and event["event"] != "merged" else BLANK, event.get
-    state, metrics, origin = STATE_AFTER.get(event["event"]) or event["state"], get("metrics", old.metrics), old.origin
+    kind, get = event["event"], event.get
+    old = old if old and kind != "merged" else BLANK
+    state, metrics, origin = STATE_AFTER.get(kind) or event["state"], get("metrics", old.metrics), old.origin
     if not ORIGIN_KEYS.isdisjoint(event):
         origin = Origin._make(map(get, Origin._fields, origin))
-    if event["event"] in ("result", "merged") or "evaluations" in event:
+    if kind in ("result", "merged") or "evaluations" in event:
         evaluations = _evaluations(event, definition)
     elif metrics == old.metrics:
         evaluations = old.evaluations
@@ -151,7 +160,9 @@ def trial_after(event: Event, old: Trial | None, definition: Event) -> Trial:
 
 def _evaluations(result: Event, definition: Event) -> tuple[Evaluation, ...]:
     if "evaluations" in result:
-        return tuple(Evaluation(**{"metrics": {}} | keys) for keys in result["evaluations"])
+        return tuple(
+            [Evaluation(**keys) if "metrics" in keys else Evaluation({}, **keys) for keys in result["evaluations"]]
+        )
     # Format 1 has only the total time, and one curve, which is of the objective of its day.
     if repeats := result.get("repeats"):
         seconds = result["duration"] / len(repeats) if "duration" in result else None
@@ -163,7 +174,7 @@ def _evaluations(result: Event, definition: Event) -> tuple[Evaluation, ...]:
 
 
 def is_newer(event: Event) -> bool:
-    return type(event.get("format")) is int and event["format"] > FORMAT
+    return "format" in event and type(event["format"]) is int and event["format"] > FORMAT
 
 
 def too_new(place: str, event: Event) -> BocliError:
@@ -175,29 +186,41 @@ def too_new(place: str, event: Event) -> BocliError:
 
 def event_fault(event: Event) -> str | None:
     """Why no bocli of this format, or an earlier one, can have written the event."""
-    required = REQUIRED_KEYS.get(str(event.get("event")))
-    if required is None:
+    if type(kind := event.get("event")) is not str or kind not in REQUIRED_KEYS:
         return "its event is not known"
-    if not required <= event.keys():
-        return f"it has no {min(required - event.keys())}"
-    if fault := _key_fault(event):
+    if fault := _key_fault(event, kind):
         return fault
     if event.get("state", "done") not in STATES or event.get("id", 1) < 1 or event.get("seed", 0) < 0:
         return "its state, id or seed is not possible"
     return None
 
 
-def _key_fault(keys: Event) -> str | None:
-    for key, value in keys.items():
-        if (kind := TYPES.get(key)) is not type(value) and kind:
-            return f"its {key} has the wrong type"
-        if key in CONTENTS and not CONTENTS[key](value):
+def _key_fault(keys: Event, kind: str = "") -> str | None:
+    fault, filled = _shape(kind, *keys, *map(type, keys.values()))
+    for key in filled:
+        if not CONTENTS[key](keys[key]):
             return f"its {key} {'hold' if key.endswith('s') else 'holds'} something impossible"
-    return None
+    return fault
+
+
+@lru_cache(1000)
+def _shape(kind: str, *keys_then_types: Any) -> tuple[str | None, list[str]]:
+    """Its fault, or the keys whose contents are yet to be checked. A long history has only a few shapes."""
+    types = dict(zip(keys_then_types, keys_then_types[len(keys_then_types) // 2 :]))
+    if lacking := REQUIRED_KEYS.get(kind, set()) - types.keys():
+        return f"it has no {min(lacking)}", []
+    for key, found in types.items():
+        if TYPES.get(key, found) is not found:
+            return f"its {key} has the wrong type", []
+    return None, [key for key in types if key in CONTENTS]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in NUMBERS and abs(value) < LARGEST
 
 
 def _are_numbers(values: Any) -> bool:
-    return NUMBERS.issuperset(map(type, values)) and all(-(2**1023) < value < 2**1023 for value in values)
+    return all(map(_is_number, values))
 
 
 def _is_curve(curve: Any) -> bool:
@@ -205,19 +228,19 @@ def _is_curve(curve: Any) -> bool:
 
 
 def _is_evaluation(keys: Any) -> bool:
-    return type(keys) is dict and keys.keys() <= EVALUATION_KEYS and not _key_fault(keys)
+    return type(keys) is dict and EVALUATION_KEYS.issuperset(keys) and not _key_fault(keys)
 
 
 CONTENTS: dict[str, Any] = {
     "params": lambda params: VALUES.issuperset(map(type, params.values())),
     "metrics": lambda metrics: _are_numbers(metrics.values()),
-    "duration": lambda seconds: _are_numbers([seconds]),
-    "seconds": lambda seconds: _are_numbers([seconds]),
+    "duration": _is_number,
+    "seconds": _is_number,
     "command": lambda command: type(command) in (str, type(None)),
     "retry": _are_numbers,
     "curve": _is_curve,
     "curves": lambda curves: all(map(_is_curve, curves.values())),
-    "units": lambda units: all(type(unit) is str for unit in units.values()),
+    "units": lambda units: {str}.issuperset(map(type, units.values())),
     "repeats": lambda repeats: all(_is_evaluation({"metrics": metrics}) for metrics in repeats),
     "evaluations": lambda evaluations: all(map(_is_evaluation, evaluations)),
 }

@@ -161,11 +161,14 @@ class History:
 
     def record(self, trial: Trial) -> None:
         self._define()
-        old, today = self._ledger.trials.get(trial.id), self._ledger.today
+        old, today = self._ledger.trials.get(trial.id), self._ledger.today["config"]
         # A run's result comes with the config under which it started, even if the history has lost the trial.
-        if self._is_made_anew(trial, old) if old else trial.state in OPEN or not (trial.origin.runner and trial.config):
-            trial = trial._replace(config=today["config"], kept_for="")
-        self._write_trial(event_for(trial, old), os.urandom(6).hex())
+        is_anew = (
+            self._is_made_anew(trial, old) if old else trial.state in OPEN or not (trial.origin.runner and trial.config)
+        )
+        if is_anew and (trial.config != today or trial.kept_for):
+            trial = trial._replace(config=today, kept_for="")
+        self._write_trial(event_for(trial, old), "" if old else os.urandom(6).hex())
 
     def _is_made_anew(self, trial: Trial, old: Trial) -> bool:
         """Whether today's config is the one that accepts its point, or the one by which it is measured."""
@@ -190,13 +193,17 @@ class History:
 
     def _write_trial(self, event: Event, new_uid: str) -> None:
         uid, rev = self._ledger.stamps.get(event["id"], (new_uid, ""))
-        self._write(event | ({"uid": uid} if uid else {}) | {"rev": next_rev(rev)})
+        if uid:
+            event["uid"] = uid
+        event["rev"] = next_rev(rev)
+        self._write(event)
 
     def _write(self, event: Event) -> None:
         assert self._unsaved is not None, "events are recorded in a transaction"
         if fault := event_fault(event):
             raise BocliError(f"This cannot be recorded, as it could not be read back: {fault}. Give plain values.")
-        event |= {key: FILTERS[key](event[key]) for key in FILTERS.keys() & event.keys() if event[key]}
+        for key in FILTERS.keys() & event.keys():
+            event[key] = event[key] and FILTERS[key](event[key])
         event["time"] = event.get("time") or self._now
         self._unsaved.append(event)
         self._ledger.apply(event)

@@ -66,7 +66,7 @@ class Journal:
                 offset, number = offset + len(line), newlines + 1
                 newlines += line.endswith(b"\n")
                 lines.append(line)
-                if line.isspace() or (event := self._parse(line, number)) is None:
+                if (event := self._parse(line, number)) is None:
                     continue
                 group.append((number, event))
                 if not event.pop("more", False):
@@ -95,13 +95,15 @@ class Journal:
             raise self._replaced()
 
     def _parse(self, line: bytes, number: int) -> Event | None:
-        """None for a last line that a kill has torn."""
+        """None for an empty line, or a last one that a kill has torn."""
         try:
             event = from_json(line.removeprefix(codecs.BOM_UTF8), allow_inf_nan=False)
         except ValueError:
             event = None
         if isinstance(event, dict):
             return event
+        if line.isspace():
+            return None
         if len(line) == MAX_LINE_BYTES:
             raise self.damage(number, f"it is longer than {MAX_LINE_BYTES:,} bytes")
         if line.startswith(CONFLICT_MARKERS):
@@ -199,11 +201,12 @@ class Journal:
         self._remark(f"{self.path} is mended. The file as it was is now {saved}.")
 
     def _encode(self, events: list[Event]) -> bytes:
-        marked = [event | {"more": True} for event in events[:-1]] + events[-1:]
-        lines = [ENCODER.encode(event).encode(errors="replace") + b"\n" for event in marked]
-        if max(map(len, lines), default=0) >= MAX_LINE_BYTES:
+        # All at once, which is twice as quick. Within a text, the quotes of this joint would be escaped.
+        text = ENCODER.encode(events)[1:-1].replace('}, {"event": ', ', "more": true}\n{"event": ')
+        lines = text.encode(errors="replace") + b"\n" if events else b""
+        if len(lines) >= MAX_LINE_BYTES and max(map(len, lines.splitlines(keepends=True))) >= MAX_LINE_BYTES:
             raise BocliError(f"A trial's record would be longer than {MAX_LINE_BYTES:,} bytes. Shorten its note.")
-        return (b"\n" if self.offset and not self._last_line.endswith(b"\n") else b"") + b"".join(lines)
+        return (b"\n" if self.offset and not self._last_line.endswith(b"\n") else b"") + lines
 
     def _note(self, written: bytes, status: os.stat_result | None) -> None:
         if self.copy is not None:

@@ -131,7 +131,8 @@ class Ledger:
         id, old = trial.id, self.trials.get(trial.id)
         before, now = old and ("outdated" if old.outdated else old.state), "outdated" if trial.outdated else trial.state
         self.trials[id] = trial
-        self.next_id = max(self.next_id, id + 1)
+        if id >= self.next_id:
+            self.next_id = id + 1
         self.counts[now] += 1
         if old and before:
             self.counts[before] -= 1
@@ -144,15 +145,16 @@ class Ledger:
             self.finish_order[id] = None
         elif old:
             self.finish_order.pop(id, None)
-        self.to_retry.pop(trial.origin.retry_of or 0, None)
+        if trial.origin.retry_of:
+            self.to_retry.pop(trial.origin.retry_of, None)
         if now in OPEN:
             self.open[id] = trial
         if now != "interrupted":
             self.to_retry.pop(id, None)
         elif before != now or id in self.to_retry:
             self.to_retry[id] = trial
-        if now == "done" and not self.units.keys() >= trial.units.keys():
-            self.units = {**trial.units, **self.units}
+        if now == "done" and (units := trial.units) and not self.units.keys() >= units.keys():
+            self.units = {**units, **self.units}
         if "taken" in vars(self):
             for version, change in ((old, -1), (trial, 1)):
                 if version and version.state not in WITHDRAWN and not version.outdated:
