@@ -16,6 +16,7 @@ from bocli.core.values import Params, quoted
 from bocli.store.events import Stop
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
+from bocli.store.units import converted
 
 if TYPE_CHECKING:
     from bocli.search.beliefs import Beliefs
@@ -227,8 +228,6 @@ class Study:
             return [self._keep(ledger, trial) for trial in trials if trial.outdated]
 
     def _keep(self, ledger: Ledger, trial: Trial) -> Trial:
-        from bocli.store.units import converted
-
         try:
             trial = converted(trial, dict(ledger.units))
         except ValueError as error:

@@ -10,7 +10,7 @@ from conftest import soup, study_of
 from hypothesis import given, settings
 
 from bocli.core.trial import Trial, trial_variables
-from bocli.core.values import to_seconds
+from bocli.core.units import to_seconds
 from bocli.run.command.template import Template
 
 

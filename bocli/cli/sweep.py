@@ -15,7 +15,7 @@ from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say
 from bocli.cli.setup import remark_on_config, require_posix
 from bocli.config import Config, build_config, read_document
 from bocli.core.errors import BocliError, WorkFailed
-from bocli.core.values import to_seconds
+from bocli.core.units import to_seconds
 from bocli.report import wording
 from bocli.run.command.template import Template, command_faults
 

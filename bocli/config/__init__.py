@@ -1,4 +1,7 @@
-"""The config: `document` reads YAML, `schema` names the keys, and `checks` relates them to each other."""
+"""The config: `document` reads YAML, `schema` names the keys, and `checks` relates them to each other.
+
+`entry` checks the points and results that a user types against it.
+"""
 
 from bocli.config.checks import Config, build_config
 from bocli.config.document import read_document

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from bocli.core.values import to_number, to_seconds, to_text, unboxed
+from bocli.core.units import to_seconds
+from bocli.core.values import to_number, to_text, unboxed
 
 
 def _listed(value: Any) -> Any:

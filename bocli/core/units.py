@@ -1,12 +1,14 @@
-"""Results in other units than the study's. A metric keeps the unit in which it was first printed."""
+"""Times, sizes and other units. A metric keeps the unit in which it was first printed."""
 
+import math
 import re
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
 from bocli.core.trial import Curve, Evaluation
-from bocli.core.values import LARGEST
+from bocli.core.values import LARGEST, NUMBER, quoted
 
 TIMES = {
     name: Decimal(seconds)
@@ -24,14 +26,14 @@ TIMES = {
     for name in names.split()
 }
 PREFIXES = {"kilo": 1, "mega": 2, "giga": 3, "tera": 4, "k": 1, "m": 2, "g": 3, "t": 4, "p": 5}
-SIZE = re.compile(rf"(?i:(?:({'|'.join(PREFIXES)})(i)?)?(b|bytes?|bits?|bps))")
+SIZE = rf"(?i:(?:({'|'.join(PREFIXES)})(i)?)?(b|bytes?|bits?|bps))"
 # These are known for units, so that a change is noticed. They are not converted.
-OTHERS = re.compile(
+OTHERS = (
     r"(?![AN]$)[pnuµμmcdkKMGT]?(?:m|g|l|L|Hz|W|Wh|J|V|A|N|Pa|eV|mol|M|cal|bar|(?i:flops?))|[%‰×xKGT$€£¥]|°[CF]?|dBm?|pp[mb]"
     r"|(?i:per ?cent|pct|[fqrt]ps|iops|rpm|deg|degrees?|rad|usd|eur|gbp|cents?|dollars?|ft|lbs?|oz|mph|miles?"
     r"|(?:kilo|centi|milli)?(?:met(?:er|re)|gram|watt|joule|lit(?:er|re))s?|months?|years?)"
 )
-COUNTED = re.compile(r"(?:op|it|iter|iteration|step|epoch|batch|sample|item|call|loop|req|request|tok|token)s?")
+COUNTED = r"(?:op|it|iter|iteration|step|epoch|batch|sample|item|call|loop|req|request|tok|token)s?"
 
 
 def seconds_in(unit: str) -> Decimal | None:
@@ -39,11 +41,27 @@ def seconds_in(unit: str) -> Decimal | None:
     return TIMES.get(word) or (TIMES.get(word.removesuffix("s")) if len(word) > 2 else None)
 
 
+def to_seconds(given: Any) -> float:
+    """A duration such as 90, `10m` or `1h30m`."""
+    amount = r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+"
+    text = str(given).lower().strip()
+    if re.fullmatch(NUMBER, text):
+        seconds = float(text)
+    elif re.fullmatch(rf"(?:(?:{amount}) *[a-z]+ *)+", text):
+        parts = re.findall(rf"({amount}) *([a-z]+)", text)
+        seconds = sum(float(n) * float(seconds_in(unit) or math.nan) for n, unit in parts)
+    else:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"{quoted(given)} is not a duration above zero. Write one such as 90s, 10m or 1h30m.")
+    return seconds
+
+
 def is_unit(word: str) -> bool:
     """As against the next word of a sentence."""
     top, _, bottom = word.rpartition("/")
-    is_known = seconds_in(bottom) or SIZE.fullmatch(bottom) or OTHERS.fullmatch(bottom)
-    return bool(is_known or (top and COUNTED.fullmatch(bottom)))
+    is_known = seconds_in(bottom) or re.fullmatch(SIZE, bottom) or re.fullmatch(OTHERS, bottom)
+    return bool(is_known or (top and re.fullmatch(COUNTED, bottom)))
 
 
 def converted(value: float, unit: str, to: str) -> float:
@@ -88,7 +106,7 @@ def _measure(unit: str) -> tuple[str, Decimal]:
         return f"{kind}/{per_kind}", size / per_size
     if seconds := seconds_in(unit):
         return "s", seconds
-    if match := SIZE.fullmatch(unit):
+    if match := re.fullmatch(SIZE, unit):
         prefix, binary, base = match.groups("")
         kind = "B" if base.lower().startswith("byte") else base.lower().removesuffix("s") if len(base) > 1 else base
         return kind, Decimal(1024 if binary else 1000) ** PREFIXES.get(prefix.lower(), 0)

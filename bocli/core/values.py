@@ -16,20 +16,6 @@ NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WHOLE = re.compile(r"\s*[-+]?\d{1,18}\s*")
 LARGEST = 2.0**1023  # So that the difference of two numbers is finite too.
 WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
-SECONDS = {
-    "ms": 0.001,
-    "s": 1,
-    "sec": 1,
-    "second": 1,
-    "m": 60,
-    "min": 60,
-    "minute": 60,
-    "h": 3600,
-    "hr": 3600,
-    "hour": 3600,
-    "d": 86400,
-    "day": 86400,
-}
 
 
 def is_number(value: object) -> bool:
@@ -81,22 +67,6 @@ def to_value(text: str) -> Value:
     if re.fullmatch(NUMBER, text) and not re.match(r"[-+]?0[0-9]", text) and abs(float(text)) < LARGEST:
         return to_number(text)
     return text
-
-
-def to_seconds(given: Any) -> float:
-    """A duration such as 90, `10m` or `1h30m`."""
-    amount = r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+"
-    text = str(given).lower().strip()
-    if re.fullmatch(NUMBER, text):
-        seconds = float(text)
-    elif re.fullmatch(rf"(?:(?:{amount}) *[a-z]+ *)+", text):
-        parts = re.findall(rf"({amount}) *([a-z]+)", text)
-        seconds = sum(float(n) * SECONDS.get(unit, SECONDS.get(unit.removesuffix("s"), math.nan)) for n, unit in parts)
-    else:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise ValueError(f"{quoted(given)} is not a duration above zero. Write one such as 90s, 10m or 1h30m.")
-    return seconds
 
 
 def to_text(value: Value) -> str:
