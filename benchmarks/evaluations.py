@@ -113,6 +113,8 @@ def main() -> None:
     parser.add_argument("--detail", action="store_true", help="print a row for each problem")
     args = parser.parse_args()
     names = [name for name in SUITES[args.suite] if re.search(args.only, name)]
+    if not names:
+        parser.error("no problem matches. The suite `tables` needs $FIELD_TABLES: see docs/benchmarks.md.")
     paths = [args.results / args.suite / f"{optimizer}.jsonl" for optimizer in args.optimizers]
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     for path in paths:

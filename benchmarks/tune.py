@@ -43,12 +43,12 @@ Numbers = dict[str, float]  # By dotted name, such as bowl.modes.noise.
 # How far each constant is moved to try it, by the end of its name. Those in FACTORS move in logs.
 STEPS = {
     "length": 0.3, "joint": 0.5, "main": 0.8, "trend": 0.8, "cross": 1.0, "noise": 1.5, "offset": 1.0,
-    "pessimism": 0.3, "curvature": 0.2, "stall_exploration": 0.2, "edge_penalty": 0.2, "threshold": 0.4, "hint": 0.6,
-    "coarse_bowl": 0.25, "start_points": 0.8, "start_width": 0.2, "stretch": 0.15,
+    "pessimism": 0.3, "curvature": 0.2, "stall_exploration": 0.2, "edge_penalty": 0.2, "change_penalty": 0.25,
+    "threshold": 0.4, "hint": 0.6, "coarse_bowl": 0.25, "start_points": 0.8, "start_width": 0.2, "stretch": 0.15,
 }  # fmt: skip
 FACTORS = {r"widths\.": 0.3, "(first|last|front|requirement)_exploration": 0.2, "(local|crash)_penalty": 0.8}
 OTHER_FACTORS = 0.35
-PAIRS, GENERATION = 3, 40  # Pairs on each problem, and problems for each step.
+PAIRS, GENERATION = 3, 80  # Pairs on each problem, and problems for each step.
 CURVATURE, TRUST = 0.012, 1200  # Of the mean rank, for a step squared; and the runs that the start is worth.
 
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from typing import get_args
 
 import pytest
 from conftest import ROOT
@@ -30,6 +31,27 @@ def test_imports_point_one_way():
         used = {name.split(".")[1] for name in names if name.startswith("bocli.")}
         if own != "__init__":
             assert used <= set(LAYERS[LAYERS.index(own) :]), path
+
+
+def test_the_folders_of_the_search_point_one_way_too():
+    order = ["methods", "bayes", "encoding"]
+    for place, folder in enumerate(order):
+        for path in (ROOT / "bocli/search" / folder).glob("*.py"):
+            used = set(re.findall(r"from bocli\.search\.(\w+)", path.read_text(encoding="utf-8")))
+            assert not used & set(order[:place]) and (folder != "encoding" or used <= {folder}), path
+    methods = {path.stem for path in (ROOT / "bocli/search/methods").glob("[!_]*.py")}
+    assert methods == set(get_args(schema.Search.model_fields["method"].annotation))
+
+
+def test_only_the_study_reaches_the_history():
+    for path in (ROOT / "bocli").rglob("*.py"):
+        if path.name != "study.py" and path.parent.name != "store":
+            assert not re.search(r"bocli\.store\.history|\bJournal\b|study\._", path.read_text(encoding="utf-8")), path
+
+
+def test_the_files_that_the_engines_page_names_exist():
+    for name in re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/engine.md").read_text(encoding="utf-8")):
+        assert any((ROOT / folder / name).exists() for folder in ("", "bocli", "bocli/search")), name
 
 
 @pytest.mark.parametrize("words", ["register x=0.5 y=1", "best", "trials", "--help"])

@@ -12,22 +12,10 @@ from bocli.model.gp import GP
 from bocli.model.kernel import nearest_gaps
 
 FEWEST = 8  # Results, for calling one of them wild.
-GAP = 10  # Times the spread of all the others.
 SUSPECT = 5  # Times the typical misfit.
 WILD = 6  # Standard deviations from what the other results predict.
-NEAR = 0.05  # In ranges.
-
-
-def pulled_in(y: Array) -> Array:
-    """With a result that lies far beyond the rest brought next to them, where it no longer sets the scale."""
-    if len(y) < FEWEST:
-        return y
-    least, low, high, most = np.partition(y, [0, 1, -2, -1])[[0, 1, -2, -1]] / 4
-    if 0 < high - least < (most - high) / GAP:
-        return np.minimum(y, 4 * high)
-    if 0 < most - low < (low - least) / GAP:
-        return np.maximum(y, 4 * (low - (most - low) / 2))
-    return y
+LEAST = 1  # Standard deviations of all the results. A smaller miss does no harm.
+NEAR = 0.12  # In ranges.
 
 
 def without_outlier(model_of: Callable[[Indices], Fit], order: Indices, y: Array) -> tuple[Fit, int | None]:
@@ -37,7 +25,7 @@ def without_outlier(model_of: Callable[[Indices], Fit], order: Indices, y: Array
         return model, None
     others = model_of(np.delete(order, place))
     mean, sd = others.gp.predict_result(model.gp.x[[place]])
-    is_wild = abs(others.warp.of(y[order[place]]) - mean[0]) > max(WILD * sd[0], 1)
+    is_wild = abs(others.warp.of(y[order[place]]) - mean[0]) > max(WILD * sd[0], LEAST)
     return (others, int(order[place])) if is_wild else (model, None)
 
 
@@ -52,4 +40,5 @@ def _suspect(gp: GP) -> int | None:
     # A surprisingly good result far from all others is news: it may be another basin.
     [gap] = nearest_gaps(gp.x[[place]], np.delete(gp.x, place, axis=0), gp.kernel.unordered)
     is_news = gp.z[place] < mean[place] and gap > NEAR
-    return place if misfits[place] > SUSPECT * np.median(misfits) and not is_news else None
+    stands_out = misfits[place] > SUSPECT * np.median(misfits) and abs(gp.z[place] - mean[place]) > LEAST
+    return place if stands_out and not is_news else None

@@ -19,7 +19,7 @@ class Importance:
         self._problem, domain, x = problem, problem.domain, problem.results.x
         lowest, highest = np.fmin.reduce(x), np.fmax.reduce(x)
         self._varied: Mask = lowest < highest
-        count = int(np.clip(3e7 / (min(len(x), 300) * len(domain) ** 2), 8, 1000))
+        count = int(np.clip(1e7 / (min(len(x), 300) * len(domain) ** 2), 8, 400))
         self._base, self._other = np.where(
             self._varied, domain.sample(np.random.default_rng(0), 2 * count), lowest
         ).reshape(2, count, -1)

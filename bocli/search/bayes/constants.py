@@ -1,4 +1,4 @@
-"""Every number of the default method that was chosen by trial. benchmarks/tune.py fits them, and prints `FITTED`."""
+"""The default method's priors, weights and penalties. benchmarks/tune.py fits them, and prints `FITTED`."""
 
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ class Policy(NamedTuple):
     last_exploration: float
     stall_exploration: float  # What is added to that weight, as a share, while no new best comes.
     edge_penalty: float  # In logs, for each parameter at an end of its range. It fades.
+    change_penalty: float  # In logs, for each parameter in which every third trial differs from the incumbent.
 
 
 class Regime(NamedTuple):
@@ -40,73 +41,89 @@ class Constants(NamedTuple):
     local_stretch: float  # 1 would make the leaders' spread round. They are few, so it is trusted only in part.
     local_penalty: float  # In logs, for a point twice as far out as those results.
 
-    front_exploration: float  # With several objectives.
+    front_start_points: float  # With several objectives.
+    front_start_width: float
+    front_exploration: float
     requirement_exploration: float
     crash_penalty: float  # In logs, for each standard deviation of the crash labels past the margin.
     pending_doubt: float  # Standard deviations by which a pending trial is expected to disappoint.
 
-    predictive_modes: Modes  # For `predict` and `status`, where nothing is gained by leaning one way.
+    predictive_modes: Modes  # For `predict` and `status`, which need no optimum found soon.
     predictive_widths: Widths
 
 
 FITTED = Constants(
     slope=Regime(
-        Modes(
-            length=-1.0,
-            ladder_length=-0.55,
-            choice_length=-0.3,
-            joint=0.8,
-            main=0.0,
-            trend=0.6,
-            cross=-2.8,
-            noise=-6.5,
-            offset=0.0,
-            pessimism=0.1,
-            curvature=-0.1,
+        modes=Modes(
+            length=-1.03,
+            ladder_length=-0.639,
+            choice_length=-0.314,
+            joint=0.721,
+            main=0.548,
+            trend=0.596,
+            cross=-2.76,
+            noise=-5.82,
+            offset=0.358,
+            pessimism=0.122,
+            curvature=-0.0842,
         ),
-        Policy(first_exploration=1.35, last_exploration=0.95, stall_exploration=0.35, edge_penalty=0.0),
+        policy=Policy(
+            first_exploration=1.42,
+            last_exploration=0.897,
+            stall_exploration=0.412,
+            edge_penalty=-0.116,
+            change_penalty=0.507,
+        ),
     ),
     bowl=Regime(
-        Modes(
-            length=-1.0,
-            ladder_length=-0.7,
-            choice_length=-0.8,
-            joint=1.2,
-            main=1.4,
-            trend=0.7,
-            cross=-2.6,
-            noise=-9.0,
-            offset=-1.3,
-            pessimism=1.2,
-            curvature=0.4,
+        modes=Modes(
+            length=-1.06,
+            ladder_length=-1.03,
+            choice_length=-0.869,
+            joint=0.927,
+            main=1.26,
+            trend=0.915,
+            cross=-2.78,
+            noise=-9.2,
+            offset=-1.5,
+            pessimism=1.25,
+            curvature=0.292,
         ),
-        Policy(first_exploration=1.15, last_exploration=0.37, stall_exploration=0.35, edge_penalty=0.55),
+        policy=Policy(
+            first_exploration=1.27,
+            last_exploration=0.304,
+            stall_exploration=0.208,
+            edge_penalty=0.569,
+            change_penalty=0.279,
+        ),
     ),
     widths=Widths(
-        length=0.68,
-        shared_length=0.55,
-        variance=0.95,
-        trend=1.7,
-        noise=2.5,
-        offset=2.0,
-        curvature=0.5,
-        least_offset=0.55,
+        length=0.622,
+        shared_length=0.448,
+        variance=1.1,
+        trend=1.43,
+        noise=2.8,
+        offset=2.22,
+        curvature=0.487,
+        least_offset=0.632,
     ),
-    bowl_threshold=1.3,
-    bowl_softness=0.3,
-    bowl_hint=1.0,
-    coarse_bowl=0.6,
-    start_points=3.4,
-    start_width=0.9,
-    horizon=35,
-    patience=4,
-    misfit=5,
-    local_neighbours=5.2,
-    local_stretch=0.75,
-    local_penalty=100,
+    bowl_threshold=1.16,
+    bowl_softness=0.301,
+    bowl_hint=0.888,
+    coarse_bowl=0.516,
+    start_points=2.95,
+    start_width=0.852,
+    horizon=40.4,
+    patience=5.83,
+    misfit=4.14,
+    local_neighbours=4.62,
+    local_stretch=0.718,
+    local_penalty=148.0,
+    front_start_points=5.0,
+    front_start_width=0.55,
     front_exploration=0.8,
     requirement_exploration=0.6,
-    crash_penalty=300,
+    crash_penalty=242.0,
     pending_doubt=0.5,
     predictive_modes=Modes(
         length=-1.15,

@@ -11,7 +11,7 @@ from bocli.search.bayes.surrogate import KEPT, Surrogate
 
 NEGLIGIBLE = 0.003  # A gain below this share of the best value, or of all that has been gained, is no real one.
 PRECISION = 1e-7  # Nor is one below this share of all that has been gained, where the best value is near zero.
-NEAR_COPY = 1e-4  # In ranges.
+CHANGE, NEAR_COPY = 0.03, 1e-4  # In ranges.
 MAX_TRIED = 1000
 MARGIN = 0.5  # By which another basin must beat this one to be worth finding, in logs of all that has been gained.
 
@@ -34,6 +34,15 @@ def edge_penalty(surrogate: Surrogate) -> Score:
     fading = early / (early + 1.5 * len(surrogate.inputs))
     weights = ~features.unordered * surrogate.regime().policy.edge_penalty * fading
     return lambda rows: np.square(np.square(2 * features(rows) - 1)) @ weights
+
+
+def change_penalty(surrogate: Surrogate) -> Score:
+    """In logs. Real settings act together in ways that a GP smooths over, so some trials should change only a few."""
+    problem, best = surrogate.problem, surrogate.problem.results.x[surrogate.ranked[:1]]
+    if problem.step % 3 or len(surrogate.inputs) <= len(problem.domain) + 3 or problem.results.y.shape[1] > 1:
+        return lambda rows: np.zeros(len(rows))
+    weight = surrogate.regime().policy.change_penalty
+    return lambda rows: weight * (problem.features.distances(rows, best)[:, :, 0] > CHANGE).sum(axis=0)
 
 
 def is_escape_turn(surrogate: Surrogate) -> bool:

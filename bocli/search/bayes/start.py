@@ -32,6 +32,14 @@ def defaults(problem: Problem) -> Proposal | None:
     return Proposal(params, Origin("defaults")) if problem.is_new(params) else None
 
 
+def start_plan(problem: Problem) -> tuple[int, float]:
+    """How many points come before the default method's model, and the share of each range that they spread over."""
+    fitted = constants.FITTED
+    if len(problem.config.objective.goals) > 1:
+        return round(fitted.front_start_points), fitted.front_start_width
+    return round(fitted.start_points), fitted.start_width
+
+
 def spread_out(problem: Problem, planned: int) -> Proposal | None:
     """The centre, then points far from the others that cover the choices evenly.
 
@@ -41,7 +49,8 @@ def spread_out(problem: Problem, planned: int) -> Proposal | None:
     others = np.vstack([part[-MAX_OTHERS:] for part in (results.x, results.crashed, problem.pending)])
     if not len(others) and (centre := problem.first_new(admit(_centre(problem)), "start", DIGITS)):
         return centre
-    margin = (1 - constants.FITTED.start_width) * planned / max(len(others), planned, 1)
+    _, width = start_plan(problem)
+    margin = (1 - width) * planned / max(len(others), planned, 1)
     offsets = (1 - margin * ~domain.unordered) * (problem.rng.random((CANDIDATES, len(domain))) - 0.5)
     rows = admit(domain.spread(0.5 + offsets))
     if len(others) and len(rows):

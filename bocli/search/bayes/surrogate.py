@@ -8,7 +8,7 @@ import numpy as np
 
 from bocli.model.arrays import Array, Indices, low_discrepancy
 from bocli.model.fit import Fit, fit
-from bocli.model.outliers import pulled_in, without_outlier
+from bocli.model.outliers import without_outlier
 from bocli.model.priors import Prior
 from bocli.search.bayes import constants
 from bocli.search.bayes.constants import Regime
@@ -37,7 +37,12 @@ class Surrogate:
     @property
     def ranked(self) -> Indices:
         """The results, best first, without one that the model takes for a wild measurement."""
-        return self.cached("trusted", lambda: self._ranked[self._ranked != self._objective(0)[1]])
+        ranked = self._ranked
+        if len(ranked) > LEARNED:  # A fit is then too slow to make for this alone, unless the best stands far ahead.
+            first, second, tenth = self.problem.results.y[ranked[[0, 1, 9]], 0] / 2
+            if second - first <= tenth - second:
+                return ranked
+        return self.cached("trusted", lambda: ranked[ranked != self._objective(0)[1]])
 
     @property
     def order(self) -> Indices:
@@ -45,7 +50,9 @@ class Surrogate:
         return self.cached("order", self._order)
 
     def regime(self, column: int = 0) -> Regime:
-        places, problem = self.order[:LEARNED], self.problem
+        places, problem, objective = self.order[:LEARNED], self.problem, self.problem.config.objective
+        if objective.requirements or len(objective.goals) > 1:  # A trade-off lies inside, however each metric slopes.
+            return constants.FITTED.bowl
         x, y = self.inputs[places], problem.results.y[places, column]
         return self.cached(("regime", column), lambda: regime_of(x, y, problem.features, constants.FITTED))
 
@@ -85,16 +92,17 @@ class Surrogate:
         return self.cached("crashes", lambda: fit(x, labels, replace(self.prior, warped=False)))
 
     def fit(self, order: Indices, y: Array, prior: Prior, metric: str | None = None) -> Fit:
-        """With `metric`, the noise is learned from each replicate's own value of it. Their mean weighs as they all."""
+        """With `metric`, the noise is learned from replicates' own values of it. A mean weighs by its count."""
         results, places, kept = self.problem.results, order[:LEARNED], order[:KEPT]
         values, is_pooled = y[places], results.counts[kept].max() > 1
         if metric and is_pooled:
-            groups = [self.problem.replicate_losses(results.trials[place], metric) or [y[place]] for place in places]
-            places, values = np.repeat(places, list(map(len, groups)))[:LEARNED], np.concatenate(groups)[:LEARNED]
+            each = max(2, LEARNED // len(places))
+            groups = [self.problem.replicate_losses(results.trials[at], metric)[:each] or [y[at]] for at in places]
+            places, values = np.repeat(places, list(map(len, groups))), np.concatenate(groups)
         model = fit(self.inputs[places], values, prior)
-        return (
-            model.given(self.inputs[kept], y[kept], results.counts[kept]) if is_pooled or len(kept) > LEARNED else model
-        )
+        if is_pooled or len(kept) > LEARNED:
+            return model.given(self.inputs[kept], y[kept], results.counts[kept])
+        return model
 
     def candidates(self) -> Array:
         """Where the search for the next point begins: all over the space, and near the best results."""
@@ -112,7 +120,6 @@ class Surrogate:
 
         def compute() -> tuple[Fit, int | None]:
             y, metric = self.problem.results.y[:, column], list(self.problem.config.objective.goals)[column]
-            y = y if self.predictive else pulled_in(y)
             model_of = partial(self.fit, y=y, prior=self.objective_prior(column), metric=metric)
             return (model_of(self.order), None) if self.predictive else without_outlier(model_of, self.order, y)
 

@@ -4,11 +4,10 @@ import numpy as np
 
 from bocli.model.arrays import Array, Score
 from bocli.model.maximise import maximise
-from bocli.search.bayes import constants
-from bocli.search.bayes.exploration import edge_penalty, escape, exploration, is_escape_turn, is_futile
+from bocli.search.bayes.exploration import change_penalty, edge_penalty, escape, exploration, is_escape_turn, is_futile
 from bocli.search.bayes.local import is_local_turn, local_search
 from bocli.search.bayes.scores import Scorer
-from bocli.search.bayes.start import spread_out
+from bocli.search.bayes.start import spread_out, start_plan
 from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.encoding.domain import ALL_DIGITS
 from bocli.search.problem import Problem, Proposal
@@ -20,7 +19,7 @@ REFINING = 0.15  # A point this near to the incumbent, in ranges, is said to ref
 
 def propose(problem: Problem) -> Proposal | None:
     kind, planned = problem.config.acquisition.kind, problem.config.search.init_points
-    planned = round(constants.FITTED.start_points) if planned is None else planned
+    planned = start_plan(problem)[0] if planned is None else planned
     if problem.step < planned or not problem.results.has_signal:
         return spread_out(problem, 0 if kind == "explore" else planned)
     surrogate = Surrogate(problem, predictive=kind == "explore")
@@ -63,8 +62,8 @@ def _acquisition(surrogate: Surrogate) -> Score:
     worth = Scorer(surrogate, models, exploration(surrogate) if kind == "auto" else 1).score(kind)
     if kind == "explore" or objective.requirements:  # These must reach far, and early.
         return worth
-    penalty = edge_penalty(surrogate)
-    return lambda rows: worth(rows) - penalty(rows)
+    penalties = [edge_penalty(surrogate), *([change_penalty(surrogate)] if kind == "auto" else [])]
+    return lambda rows: worth(rows) - sum(penalty(rows) for penalty in penalties)
 
 
 def _digits(score: Score, row: Array, problem: Problem) -> int:
