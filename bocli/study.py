@@ -124,7 +124,9 @@ class Study:
                 raise BocliError(f"'{name}' is not a parameter. {hint(str(name), self.config.space)}")
         fixed = entry.read_values(self.config, _by_name(fix))
         batch: list[Trial] = []
+        files = self._files()
         with self._history.transaction(keep=not dry_run) as ledger:
+            self._history.note_files(files)
             for _ in range(count):
                 try:
                     trial = self._next_trial(ledger, fixed)
@@ -151,6 +153,10 @@ class Study:
 
         proposal = propose(Problem(self.config, ledger, self.seed, fixed, self._memo))
         return Trial(ledger.next_id, "pending", proposal.params, {}, origin=proposal.origin)
+
+    def _files(self) -> dict[str, str]:
+        """The `fingerprint` of each file that a suggestion depends on, by its name in the config."""
+        return {}
 
     def _is_worth_retrying(self, ledger: Ledger, trial: Trial) -> bool:
         space, params = self.config.space, trial.params

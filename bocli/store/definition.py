@@ -1,6 +1,6 @@
 """What a history remembers of its config, so that a change can be reported or refused."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from bocli.config import Config
@@ -14,11 +14,12 @@ from bocli.store.ledger import Ledger
 from bocli.store.secrets import hidden
 
 
-def define(config: Config, last: Event, written: str | None) -> Event:
+def define(config: Config, last: Event, written: str | None, files: Mapping[str, str] | None = None) -> Event:
     """The config as a `study` event, but for its seed. `last` is the history's.
 
     A run says which command is `written` in the config, as it may have been given another. Nobody else measures
-    anything, so for them that other command stands until the config's is changed.
+    anything, so for them that other command stands until the config's is changed. Likewise, only a command
+    that searches reads the `files` that the config names, and for the others their last digests stand.
     """
     texts = {"command": config.command_text} | {key: getattr(config.objective_keys, key) for key in READING}
     meaning: Event = {key: text and hidden(text) for key, text in texts.items()}
@@ -39,7 +40,24 @@ def define(config: Config, last: Event, written: str | None) -> Event:
         **meaning,
         "method": config.search.method,
     }
+    if files or "files" in last:
+        definition["files"] = dict(last["files"] if files is None else files)
     return definition | {"config": config_mark(definition)}
+
+
+def fingerprint(content: bytes) -> str:
+    """Of a file, whichever line ends git has given it."""
+    from hashlib import blake2b
+
+    return blake2b(content.replace(b"\r\n", b"\n"), digest_size=6).hexdigest()
+
+
+def file_changes(old: Event, files: Mapping[str, str]) -> Iterator[str]:
+    for name, digest in old.get("files", {}).items():
+        if name not in files:
+            yield f"{name} is no longer read. Earlier suggestions went by it, and later ones will not."
+        elif files[name] != digest:
+            yield f"{name} has changed since the last suggestion. Later ones go by it as it is now."
 
 
 def describe(parameter: Parameter) -> str:

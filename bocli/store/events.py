@@ -31,7 +31,7 @@ KEYS_BY_TYPE = {
         *("version", "instead_of", "rule", "reason", "time", "uid", "rev", "config", "kept_for"),
         *("note", "error", "logs", "runner", "why", "model", "sheet"),
     ),
-    dict: ("goals", "space", "params", "metrics", "curves", "units", "marks"),
+    dict: ("goals", "space", "params", "metrics", "curves", "units", "marks", "files"),
     list: ("retry", "evaluations", "repeats", "curve", "constraints"),
 }
 TYPES = {key: kind for kind, keys in KEYS_BY_TYPE.items() for key in keys}
@@ -129,7 +129,8 @@ def remember(study: Event, definitions: dict[str, Event]) -> Event:
 
 
 def config_mark(study: Event) -> str:
-    return digest({key: value for key, value in study.items() if key not in ("event", "time", "seed", "method")})[:10]
+    unmarked = ("event", "time", "seed", "method", "files")
+    return digest({key: value for key, value in study.items() if key not in unmarked})[:10]
 
 
 def digest(content: object) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ from bocli.config import Config
 from bocli.core.errors import BocliError, counted
 from bocli.core.trial import FINISHED, OPEN, Trial
 from bocli.store.comparison import MEANING
-from bocli.store.definition import changes, define, mismatch
+from bocli.store.definition import changes, define, file_changes, mismatch
 from bocli.store.events import Event, Stop, event_fault, event_for, is_newer, next_rev, too_new
 from bocli.store.journal import Damaged, Journal, Replaced
 from bocli.store.ledger import Ledger
@@ -37,6 +37,7 @@ class History:
         self._compared: Event | None = None  # and the last whose differences from the config were reported.
         self._unfinished = 0  # How many results of an unfinished write were reported.
         self._written: str | None = None  # In a run, the command that the config's file has.
+        self._files: Mapping[str, str] | None = None  # The digests of those that the search goes by, once read.
         self._held = b""  # In a run, what it has read or written, and the file may have lost since.
         self._ledger = Ledger(config)
 
@@ -61,6 +62,13 @@ class History:
         if ledger.definition and (fault := mismatch(ledger.definition, ledger.trials.values(), config, where)):
             raise BocliError(fault)
 
+    def note_files(self, files: Mapping[str, str]) -> None:
+        """Takes the `fingerprint` of every file that the search goes by, by name. The next write records them."""
+        if files != self._files:
+            self._files, self._judged = files, None
+            for change in file_changes(self._judge().definition, files):
+                self._remark(change)
+
     @property
     def seed(self) -> int:
         seed = self._config.seed
@@ -70,7 +78,7 @@ class History:
         ledger = self._ledger
         if ledger.definition is not self._judged:
             self._judged, self._own_seed = ledger.definition, ledger.definition.get("seed", self._own_seed)
-            ledger.judge(define(self._config, ledger.definition, self._written))
+            ledger.judge(define(self._config, ledger.definition, self._written, self._files))
         return ledger
 
     def _catch_up(self, journal: Journal) -> None:
@@ -244,7 +252,7 @@ class History:
         if save == self._append and not self._held:  # A joined file is mended whatever it holds.
             self.check(self._config)
         last = next((d for d in (own.definition, *(s.versions.definition for s in sources)) if d.get("command")), {})
-        today = define(self._config, last, self._written)
+        today = define(self._config, last, self._written, ledger.today.get("files", {}))
         merged, definitions, events = events_to_merge(own, sources, ledger, today)
         with self._collecting(save):
             if events:
