@@ -15,7 +15,7 @@ from bocli.cli.app import COMMANDS
 from bocli.config import schema
 
 # From the top down. A layer imports only those below it.
-LAYERS = ["__main__", "cli", "report", "run", "sheet", "study", "search", "store", "config", "model", "core"]
+LAYERS = ["__main__", "cli", "report", "run", "sheet", "study", "search", "store", "config", "table", "model", "core"]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -1,4 +1,4 @@
-"""Spreadsheets as CSV: `writing` makes one, `reading` and `numbers` read one, and `importing` records its `rows`.
+"""Spreadsheets as CSV: `writing` makes one, `reading` reads one, and `importing` records its `rows`.
 
 `ids` checks the rows that name a trial. For the others, `marks` finds the known ones and `versions` corrections.
 """

@@ -1,27 +1,21 @@
 """Trials as a sheet that can be filled in and brought back."""
 
 import csv
-import re
 from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
 
 from bocli.core.values import Value, to_text
-
-FORMULA = re.compile(r"['\s]*[-=+@]")
+from bocli.table.records import FORMULA
 
 
 def to_csv(rows: Iterable[Sequence[Value]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `reading` takes off again."""
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which reading takes off again."""
     lines: list[str] = []
     # The writer quotes only the line ends that it writes itself, so it is left at CRLF.
     csv.writer(SimpleNamespace(write=lines.append)).writerows(
         [f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else to_text(cell) for cell in row] for row in rows
     )
     return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
-
-
-def unguarded(cell: str) -> str:
-    return cell[1:].strip() if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def read_back(value: Value) -> str:

@@ -1,0 +1,1 @@
+"""CSV as people save it, whatever it holds: `records` finds its cells, and `numbers` reads them."""
