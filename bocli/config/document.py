@@ -1,5 +1,6 @@
 """YAML as plain data, with the line of each key."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +10,14 @@ import yaml
 
 from bocli.config import commas, tags
 from bocli.core.errors import BocliError
-from bocli.core.values import to_value
+from bocli.core.files import NamedFile
+from bocli.core.values import quoted, to_value
 
 MAX_BYTES = 500_000
 MAX_VALUES = 100_000  # With aliases expanded.
 MAX_DEPTH = 20
 TEXT_KEYS = {"command", "pattern", "result_file", "history", "label", "labels", "unit", "flag", "version"}
+TEXT_KEYS |= {"features", "candidates"}
 
 Location = tuple[str | int, ...]
 Entries = dict[str, tuple[yaml.Node, yaml.Node]]  # A mapping's keys and values, by name.
@@ -32,6 +35,14 @@ class Document:
         line = next((self.lines[start] for start in known if start in self.lines), 1)
         key = ".".join(part for part in location if isinstance(part, str))
         self.faults.append((line, f"{key}: {message}" if key else message))
+
+    def file(self, name: Any, location: Location) -> NamedFile | None:
+        """The sheet that a key names, from the config's folder."""
+        if not isinstance(name, str | Path) or not Path(name).name or re.search(r"[\0\ud800-\udfff]", str(name)):
+            self.fault(location, f"{quoted(name)} is not a file name. Write one such as {location[-1]}.csv.")
+            return None
+        folder = self.path.parent if self.path else Path()
+        return NamedFile(str(name), str(location[-1]), folder / os.path.expanduser(name))
 
     def raise_faults(self) -> None:
         if self.faults:

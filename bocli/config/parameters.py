@@ -10,7 +10,8 @@ from typing import Any
 from bocli.config.document import Document
 from bocli.config.schema import ParameterKeys
 from bocli.config.sections import read_section
-from bocli.core.errors import hint
+from bocli.core.errors import BocliError, hint
+from bocli.core.files import NamedFile
 from bocli.core.space import ABSENT, Choice, Parameter, Range, Space, tagged
 from bocli.core.values import LARGEST, Value, quoted
 
@@ -64,9 +65,14 @@ def _read_parameter(name: Any, data: Any, document: Document) -> Parameter:
     if fault := name_fault(name):
         document.fault(location, fault)
     common: dict[str, Any] = {"name": str(name), "label": keys.label, "unit": keys.unit, "when": keys.when}
+    features = document.file(keys.features, (*location, "features")) if keys.features is not None else None
+    if keys.features is not None and keys.choices is None:
+        if (choices := features and _listed_choices(features, str(name), document)) is None:
+            return Parameter(**common)
+        keys = keys.model_copy(update={"choices": choices})
     if keys.choices is not None:
         faults = list(_choice_faults(keys))
-        parameter: Parameter = Choice(choices=keys.choices, flag=keys.flag, **common)
+        parameter: Parameter = Choice(choices=keys.choices, features=features, flag=keys.flag, **common)
     elif keys.low is not None and keys.high is not None:
         faults, integer = list(_range_faults(keys, keys.low, keys.high)), keys.type == "int"
         step = keys.step or (1 if integer else None)
@@ -88,6 +94,17 @@ def _read_parameter(name: Any, data: Any, document: Document) -> Parameter:
         except ValueError as error:
             document.fault((*location, key), str(error))
     return parameter
+
+
+def _listed_choices(features: NamedFile, name: str, document: Document) -> list[Value] | None:
+    """Only the names: the numbers wait until a model needs them."""
+    from bocli.config.features import FeatureSheet
+
+    try:
+        return FeatureSheet(features, name).choices()
+    except BocliError as error:
+        document.fault(("space", name, "features"), str(error))
+        return None
 
 
 def _range_faults(keys: ParameterKeys, low: float, high: float) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """The keys of a config, and their types. The descriptions reach editors through `bocli schema`."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -29,6 +30,7 @@ Scalar = str | float | bool | None
 Number = Annotated[float, BeforeValidator(to_number)]
 Whole = Annotated[int, BeforeValidator(to_number)]
 Duration = Annotated[float, BeforeValidator(to_seconds, json_schema_input_type=str | float)]
+FileName = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
 Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
 Values = Annotated[list[Any], BeforeValidator(_listed, json_schema_input_type=Scalar | list[Scalar])]
 
@@ -53,6 +55,7 @@ class ParameterKeys(Section):
     choices: list[Annotated[Any, BeforeValidator(unboxed)]] | None = key(
         "The values. Numbers are ordered; names are not."
     )
+    features: FileName | None = key("A sheet: choices in its first column, then numbers about each.")
     default: Any = key("Tried first.")
     previously: Any = key("The value that it had in the trials from before it was declared.")
     when: dict[str, Values] = key("Present only while each of these parameters has one of these values.", {})

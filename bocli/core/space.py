@@ -10,6 +10,7 @@ from itertools import repeat
 from typing import Any
 
 from bocli.core.errors import hint
+from bocli.core.files import NamedFile
 from bocli.core.values import Params, Value, composed, is_number, quoted, to_number, to_text, to_value
 
 ABSENT: Any = ...  # None is a value that a choice can take.
@@ -114,6 +115,7 @@ class Range(Parameter):
 @dataclass(frozen=True, kw_only=True)
 class Choice(Parameter):
     choices: Sequence[Value]
+    features: NamedFile | None = None  # A sheet of numbers about each choice, which then say how alike they are.
 
     @property
     def count(self) -> int:
@@ -121,7 +123,7 @@ class Choice(Parameter):
 
     @cached_property
     def ordered(self) -> bool:
-        return all(map(is_number, self.choices)) and len(set(self.choices)) == len(self.choices)
+        return not self.features and all(map(is_number, self.choices)) and len(set(self.choices)) == len(self.choices)
 
     @cached_property
     def levels(self) -> list[Any]:
@@ -144,15 +146,26 @@ class Choice(Parameter):
         if (given is None or isinstance(given, (str, int, float))) and self.allows(given):
             return given
         text = given.strip() if isinstance(given, str) else str(given)
-        for matches in (
-            [value for value in self.levels if to_text(value) == text or f'"{value}"' == text],
-            [value for value in self.levels if composed(to_text(value)) == composed(text)],
-            [value for value in self.levels if composed(to_text(value)).casefold() == composed(text).casefold()],
-            [value for value in self.levels if is_number(value) and value == to_value(text)],
-        ):
-            if len(matches) == 1:
+        if (value := self.find(text)) is ABSENT:
+            raise ValueError(f"{quoted(given)} is not one of its choices. {hint(text, map(to_text, self.levels))}")
+        return value
+
+    def find(self, text: str) -> Value:
+        """The one choice that the text spells, by the strictest way that gives one; or ABSENT."""
+        for way, spelling in enumerate((text, composed(text), composed(text).casefold(), to_value(text))):
+            if len(matches := self._spellings.get((way, spelling), [])) == 1 and not isinstance(spelling, bool):
                 return matches[0]
-        raise ValueError(f"{quoted(given)} is not one of its choices. {hint(text, map(to_text, self.levels))}")
+        return ABSENT
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[int, Value], list[Value]]:
+        spellings: dict[tuple[int, Value], list[Value]] = {}
+        for value in self.levels:
+            text = to_text(value)
+            ways = [(0, text), (0, f'"{value}"'), (1, composed(text)), (2, composed(text).casefold())]
+            for way in [*ways, (3, value)] if is_number(value) else ways:
+                spellings.setdefault(way, []).append(value)
+        return spellings
 
     def allows(self, value: Value) -> bool:
         return value in self.levels and is_number(value) if self.ordered else tagged(value) in self.positions

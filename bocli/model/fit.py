@@ -49,13 +49,18 @@ class Evidence:
 
     def __init__(self, x: Array, y: Array, prior: Prior):
         self.x, self.y, self.prior = x, y, prior
-        self._gaps = distances(x, x, prior.unordered)
+        self._gaps = distances(x, x, prior.unordered, prior.embeddings)
         self._worst = int(y.argmax())
 
     def at(self, settings: Array) -> Fit:
         prior, values = self.prior, np.exp(settings)
         kernel = Kernel(
-            values[: VARIANCES.start], values[VARIANCES], prior.unordered, prior.shape, prior.widths.curvature
+            values[: VARIANCES.start],
+            values[VARIANCES],
+            prior.unordered,
+            prior.shape,
+            prior.widths.curvature,
+            prior.embeddings,
         )
         warp = Warp(self.y, float(values[OFFSET]))
         mean = PriorMean(prior.modes.pessimism * float(warp.z[self._worst]), prior.curvature)

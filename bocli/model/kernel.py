@@ -11,12 +11,13 @@ Shapes: d inputs, n and m points. Differences are held as (d, n, m).
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from bocli.model.arrays import Array, Mask
+from bocli.model.embedding import Embeddings
 
 Shape = Callable[[Array], Array]
 BIAS = 0.04
@@ -48,12 +49,14 @@ SHAPES: dict[str, tuple[Shape, Shape]] = {
 }
 
 
-def distances(a: Array, b: Array, unordered: Mask) -> Array:
-    """Along each parameter. Two different choices are 1 apart."""
+def distances(a: Array, b: Array, unordered: Mask, embeddings: Embeddings | None = None) -> Array:
+    """Along each parameter. Two different choices are 1 apart, unless they have features."""
     gaps = np.ascontiguousarray(a.T)[:, :, None] - np.ascontiguousarray(b.T)[:, None, :]
     np.abs(gaps, out=gaps)
     if unordered.any():
         np.minimum(gaps, np.where(unordered, 1.0, np.inf)[:, None, None], out=gaps)
+    for column, embedding in (embeddings or {}).items():
+        gaps[column] = embedding.distances(a[:, column], b[:, column])
     return gaps
 
 
@@ -71,11 +74,14 @@ class Kernel:
     unordered: Mask
     shape: str = "matern52"
     curvature_sd: float = 0.0
+    embeddings: Embeddings = field(default_factory=dict)
 
     def __call__(self, a: Array, b: Array) -> Array:
         rows = max(8, CHUNK // b.size)
         parts = [
-            self._stationary(distances(a[i : i + rows], b, self.unordered) / self.lengths[:, None, None])
+            self._stationary(
+                distances(a[i : i + rows], b, self.unordered, self.embeddings) / self.lengths[:, None, None]
+            )
             for i in range(0, len(a), rows)
         ]
         u, v = self._centred(a), self._centred(b)

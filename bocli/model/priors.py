@@ -5,13 +5,14 @@ warp's offset.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from bocli.model.arrays import Array, Mask
+from bocli.model.embedding import Embeddings
 
 VARIANCES, NOISE, OFFSET = slice(-6, -2), -2, -1  # Places in the vector.
 TAIL = 6  # Past the length scales the prior has heavy tails, so that clear evidence wins quickly.
@@ -60,6 +61,7 @@ class Prior:
     shape: str = "matern52"
     known_noise: float | None = None  # A standard deviation, in the results' own units.
     warped: bool = True
+    embeddings: Embeddings = field(default_factory=dict)
 
     @cached_property
     def curvature(self) -> Array:

@@ -16,6 +16,7 @@ __all__ = ["Problem", "Proposal", "propose"]
 
 def propose(problem: Problem) -> Proposal:
     method = import_module(f"bocli.search.methods.{problem.config.search.method}")
+    problem.read_sheets()
     with one_thread():
         proposal = defaults(problem) or method.propose(problem) or random.propose(problem)
     # Only a walk over every point can tell that none is left, or find a rare mix of levels.

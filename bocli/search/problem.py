@@ -14,8 +14,10 @@ from bocli.core.errors import BocliError, Exhausted, listing
 from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial
 from bocli.core.values import Params, to_text
 from bocli.model.arrays import Array, Indices, Mask
+from bocli.model.embedding import Embeddings
 from bocli.model.maximise import Moves
 from bocli.model.pareto import ranking
+from bocli.search.encoding.descriptors import embed_choices
 from bocli.search.encoding.domain import ALL_DIGITS, Domain
 from bocli.search.encoding.features import Features
 from bocli.search.encoding.region import Region
@@ -82,6 +84,14 @@ class Problem:
     @property
     def features(self) -> Features:
         return Features(self.domain)
+
+    @property
+    def embeddings(self) -> Embeddings:
+        return self.cached("embeddings", None, lambda: embed_choices(self.config.space))
+
+    def read_sheets(self) -> None:
+        """So that a fault in one is reported before any trial is spent, and not when a model first needs it."""
+        _ = self.embeddings
 
     @property
     def moves(self) -> Moves:

@@ -1,7 +1,12 @@
 """Numbers as spreadsheets write them: with a decimal comma, or with their thousands grouped."""
 
+import itertools
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from bocli.core.values import to_number
 
 # Either 1200 or 1.2, depending on the country.
 TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
@@ -11,6 +16,12 @@ GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<gap>[.,\s'’])\d{3}(?:(?P=gap)\d{3}
 FRACTION = re.compile(r"[-+]?\d*(?P<mark>[.,])\d+(?:[eE][-+]?\d+)?")
 
 
+class Ambiguous(ValueError):
+    def __init__(self, cause: ValueError, column: int, row: int):
+        super().__init__(str(cause))
+        self.column, self.row = column, row
+
+
 def are_plain(cells: Iterable[str], separator: str) -> bool:
     """Whether there is nothing to rewrite. With semicolons, even 1.200 needs a second look."""
     return separator != ";" and not re.search(r"[,\s'’]", "".join(cells))
@@ -18,10 +29,8 @@ def are_plain(cells: Iterable[str], separator: str) -> bool:
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The mark that the sheet's other numbers show; None if they show both."""
-    marks = set()
-    for cell in cells:
-        if not TWO_WAYS.fullmatch(cell) and (match := _parse(cell)) and match["mark"]:
-            marks.add(match["mark"])
+    cells = list(cells)
+    marks = [mark for mark in ".," if any(_shown_mark(cell) == mark for cell in cells if mark in cell)]
     if not marks:
         # Spreadsheets separate cells with semicolons where the comma is taken.
         return "," if separator == ";" else "."
@@ -43,5 +52,28 @@ def plain(cell: str, mark: str | None) -> str:
     return cell.replace(",", ".") if FRACTION.fullmatch(cell) else cell
 
 
-def _parse(cell: str) -> re.Match[str] | None:
-    return FRACTION.fullmatch(cell) or GROUPED.fullmatch(cell)
+def read_columns(columns: Sequence[Sequence[str]], separator: str) -> list[list[float]]:
+    """A sheet's columns, which are not finite where a cell holds no number. Raises Ambiguous."""
+    mark = decimal_mark(itertools.chain.from_iterable(columns), separator)
+    return [_floats(cells, mark or decimal_mark(cells, separator), column) for column, cells in enumerate(columns)]
+
+
+def _floats(cells: Sequence[str], mark: str | None, column: int) -> list[float]:
+    text = "".join(cells)
+    if mark and "_" not in text and ("." if mark == "," else ",") not in text:
+        with suppress(ValueError):  # A short cut for the columns of a large sheet.
+            return [float(cell.replace(",", ".") or "nan") for cell in cells]
+    numbers = dict.fromkeys(cells, math.nan)
+    for cell in numbers:
+        try:
+            written = plain(cell, mark)
+        except ValueError as error:
+            raise Ambiguous(error, column, cells.index(cell)) from None
+        with suppress(ValueError):
+            numbers[cell] = to_number(written)
+    return [numbers[cell] for cell in cells]
+
+
+def _shown_mark(cell: str) -> str | None:
+    match = None if TWO_WAYS.fullmatch(cell) else FRACTION.fullmatch(cell) or GROUPED.fullmatch(cell)
+    return match["mark"] if match else None

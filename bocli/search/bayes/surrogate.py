@@ -62,7 +62,8 @@ class Surrogate:
         fitted, features = constants.FITTED, self.problem.features
         modes = fitted.predictive_modes if self.predictive else fitted.bowl.modes._replace(pessimism=0, curvature=0)
         widths = fitted.predictive_widths if self.predictive else fitted.widths
-        return Prior(modes, widths, features.unordered, features.counts, self.problem.config.search.kernel)
+        shape, embeddings = self.problem.config.search.kernel, self.problem.embeddings
+        return Prior(modes, widths, features.unordered, features.counts, shape, embeddings=embeddings)
 
     def objective_prior(self, column: int = 0) -> Prior:
         modes = self.prior.modes if self.predictive else self.regime(column).modes

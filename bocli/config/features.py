@@ -1,0 +1,79 @@
+"""Finds the choices in a sheet of features. Its titles are the user's own, so the header is known by its shape."""
+
+import re
+from collections.abc import Iterator
+
+from bocli.core.errors import BocliError
+from bocli.core.files import NamedFile
+from bocli.core.values import Value, composed, to_text, to_value
+from bocli.table.records import SEPARATORS, Header, Record, Table
+
+NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]{0,40}\d(?:[eE][-+]?\d+)?")
+SAMPLED = 200  # Columns that are looked at to find the header.
+
+
+class FeatureSheet:
+    def __init__(self, file: NamedFile, parameter: str):
+        self.table, self._parameter = Table(file.content, str(file)), parameter
+        heads = {separator: self.table.head(separator) for separator in SEPARATORS}
+        # Of equals the last, since a comma may be a decimal mark.
+        separator = max(reversed(heads), key=lambda each: sum(len(_numbers(cells)) for _, cells in heads[each]))
+        head = heads[separator]
+        self.header = Header(separator, *self._header(head))
+        # pandas writes its row numbers first, under no title.
+        titles = self.header.cells
+        rows = [cells for line, cells in head if line >= self.header.line]
+        first = min(_first_filled(cells) for cells in rows)
+        self.key = first + 1 if not titles[first] and self._is_named(titles) else first  # The column of the names.
+
+    def rows(self) -> Iterator[tuple[int, str, list[str]]]:
+        """Each choice's line and name, and a cell for each column after the names."""
+        width = len(self.header.cells)
+        for line, cells in self.table.body(self.header):
+            if len(cells) > width and (fault := self.header.spill_fault(cells, ends_in_text=False)):
+                raise BocliError(f"{self.table.name}:{line}: {fault}")
+            cells += [""] * (width - len(cells))
+            if cells[self.key]:
+                yield line, cells[self.key], cells[self.key + 1 : width]
+            elif _numbers(cells):
+                raise BocliError(f"{self.table.name}:{line}: this row has no name. Name its choice, or remove it.")
+
+    def choices(self) -> list[Value]:
+        """Whole numbers if all the names are, as a catalogue's may be; or else text."""
+        names = list(dict.fromkeys(name for _, name, _ in self.rows()))
+        values = [to_value(name) for name in names]
+        are_whole = all(type(value) is int and to_text(value) == name for name, value in zip(names, values))
+        return values if are_whole else list(names)
+
+    def _header(self, head: list[Record]) -> Record:
+        """The fullest row above the first row of numbers, unless a row begins with the parameter's name."""
+        counts = [0 if _are_titles(cells) else len(_numbers(cells)) for _, cells in head]
+        if not any(counts):
+            raise BocliError(
+                f"{self.table.name} has no numbers. Give it a header, and a row for each choice: its name, then "
+                "numbers about it."
+            )
+        above = head[: next(index for index, count in enumerate(counts) if 2 * count > min(max(counts), 4))]
+        found = [record for record in head if self._is_named(record[1])] or above
+        if not (found := [(line, cells) for line, cells in found if any(cells[1:])]):
+            raise BocliError(
+                f"{self.table.name} has no header. Put a row of titles above the numbers, with {self._parameter} first."
+            )
+        return max(found, key=lambda record: sum(map(bool, record[1])))
+
+    def _is_named(self, cells: list[str]) -> bool:
+        return composed(cells[_first_filled(cells)]).casefold() == composed(self._parameter).casefold()
+
+
+def _first_filled(cells: list[str]) -> int:
+    return next(index for index, cell in enumerate(cells) if cell)
+
+
+def _numbers(cells: list[str]) -> list[str]:
+    return list(filter(NUMERIC.fullmatch, cells[1:SAMPLED]))
+
+
+def _are_titles(cells: list[str]) -> bool:
+    """Whether a row's numbers count the columns, as in a fingerprint or a spectrum."""
+    whole = [int(cell) for cell in _numbers(cells) if cell.isdecimal()]
+    return len(whole) == len(_numbers(cells)) > 3 and whole == sorted(set(whole))

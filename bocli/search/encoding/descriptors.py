@@ -1,0 +1,69 @@
+"""The numbers in a sheet of features, as they come, for each of a parameter's choices."""
+
+import math
+
+import numpy as np
+
+from bocli.config.features import FeatureSheet
+from bocli.core.errors import BocliError, listing, near_miss
+from bocli.core.space import ABSENT, Choice, Space
+from bocli.core.values import quoted, to_text
+from bocli.model.arrays import Array
+from bocli.model.embedding import Embedding, Embeddings
+from bocli.table import numbers
+
+OWN = 0.15
+
+
+def embed_choices(space: Space) -> Embeddings:
+    described = {i: p for i, p in enumerate(space.values()) if isinstance(p, Choice) and p.features}
+    features = {column: standardised(read_descriptors(parameter)) for column, parameter in described.items()}
+    return {
+        column: Embedding(f, np.append(np.full(f.shape[1], (1 - OWN) / f.shape[1]), OWN))
+        for column, f in features.items()
+        if f.size
+    }
+
+
+def standardised(table: Array) -> Array:
+    """Each column that tells choices apart, once, with a mean of 0 and a variance of ½. A gap is at the mean."""
+    table = np.where(np.isfinite(table), table, np.nan)
+    low, high = np.fmin.reduce(table) / 2, np.fmax.reduce(table) / 2  # Halved, so that nothing overflows.
+    table = ((table / 2 - low) / np.where(high > low, high - low, 1))[:, high > low]
+    table = np.nan_to_num(table - np.nanmean(table, axis=0))
+    return np.unique(np.round(table / table.std(axis=0), 9), axis=1) / math.sqrt(2)
+
+
+def read_descriptors(parameter: Choice) -> Array:
+    """(choice, column), with NaN for a cell that holds no number."""
+    assert parameter.features
+    sheet = FeatureSheet(parameter.features, parameter.name)
+    lines, rows = zip(*_rows_of(parameter, sheet))
+    columns, separator = list(zip(*rows)), sheet.header.separator
+    try:
+        return np.array(numbers.read_columns(columns, separator)).reshape(len(columns), len(rows)).T
+    except numbers.Ambiguous as error:
+        title = sheet.header.cells[sheet.key + 1 + error.column]
+        raise BocliError(f"{sheet.table.name}:{lines[error.row]}: {title}: {error}") from None
+
+
+def _rows_of(parameter: Choice, sheet: FeatureSheet) -> list[tuple[int, list[str]]]:
+    """In the order of its choices."""
+    found: dict[str, tuple[int, list[str]]] = {}
+    twins: dict[str, int] = {}
+    for line, name, cells in sheet.rows():
+        if found.setdefault(name, (line, cells))[1] != cells:
+            twins.setdefault(name, line)
+    names = Choice(name=parameter.name, choices=list(found))
+    matches = [names.find(to_text(choice)) for choice in parameter.levels]
+    if missing := [to_text(choice) for choice, name in zip(parameter.levels, matches) if name is ABSENT]:
+        meant = near_miss(missing[0], found.keys() - set(matches))
+        raise BocliError(
+            f"{sheet.table.name} has no row for {listing(map(quoted, missing))}, of {parameter.name}. "
+            f"Add one for each choice, or take it out of `choices`.{f' Did you mean {quoted(meant)}?' if meant else ''}"
+        )
+    if twin := next((str(name) for name in matches if name in twins), None):
+        raise BocliError(
+            f"{sheet.table.name}:{twins[twin]}: {quoted(twin)} differs from line {found[twin][0]}. Keep one row."
+        )
+    return [found[str(name)] for name in matches]
