@@ -13,12 +13,14 @@ from bocli.config.entry import Result
 from bocli.core.errors import BocliError, Exhausted, counted, hint
 from bocli.core.trial import FINISHED, Estimate, Origin, Trial
 from bocli.core.values import Params, quoted
+from bocli.store.definition import fingerprint
 from bocli.store.events import Stop
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
 from bocli.store.units import converted
 
 if TYPE_CHECKING:
+    from bocli.search import Problem
     from bocli.search.beliefs import Beliefs
     from bocli.store.merging import Merged
 
@@ -129,7 +131,7 @@ class Study:
             self._history.note_files(files)
             for _ in range(count):
                 try:
-                    trial = self._next_trial(ledger, fixed)
+                    trial = self._next_trial(ledger, fixed, share, count - len(batch))
                 except Exhausted as error:
                     if not batch:
                         raise
@@ -139,7 +141,7 @@ class Study:
                 fixed = {name: batch[-1].params[name] for name in share if name in batch[-1].params} | fixed
         return batch
 
-    def _next_trial(self, ledger: Ledger, fixed: Params) -> Trial:
+    def _next_trial(self, ledger: Ledger, fixed: Params, share: list[str], count: int) -> Trial:
         space = self.config.space
         for trial in ledger.open.values():
             if trial.state == "queued" and space.agrees(trial.params, fixed) and not space.missing(trial.params):
@@ -151,12 +153,12 @@ class Study:
                 )
         from bocli.search import Problem, propose
 
-        proposal = propose(Problem(self.config, ledger, self.seed, fixed, self._memo))
+        proposal = propose(Problem(self.config, ledger, self.seed, fixed, self._memo, share, count, self.remark))
         return Trial(ledger.next_id, "pending", proposal.params, {}, origin=proposal.origin)
 
     def _files(self) -> dict[str, str]:
         """The `fingerprint` of each file that a suggestion depends on, by its name in the config."""
-        return {}
+        return {sheet.name: fingerprint(sheet.content) for sheet in self.config.sheets}
 
     def _is_worth_retrying(self, ledger: Ledger, trial: Trial) -> bool:
         space, params = self.config.space, trial.params
@@ -164,6 +166,8 @@ class Study:
             return False
         if trial.origin.why == "queued":  # The user asked for this very point.
             return True
+        if self.config.candidates and not self._problem(ledger).region.allows(params):
+            return False
         return not ledger.taken.get(space.key(params)) and not any(entry.strays(self.config, params))
 
     def probe(self, params: Given, *, note: str | None = None) -> Trial:
@@ -285,10 +289,18 @@ class Study:
         return self.beliefs().predict(entry.read_point(self.config, _by_name(params)))
 
     def beliefs(self) -> "Beliefs":
-        from bocli.search import Problem
         from bocli.search.beliefs import Beliefs
 
-        return Beliefs(Problem(self.config, self.ledger, self.seed, {}, self._memo))
+        return Beliefs(self._problem(self.ledger))
+
+    def sheets(self) -> list[tuple[str, str]]:
+        """Each key of the config that names features or candidates, and what the search uses of its sheet."""
+        return self._problem(self.ledger).read_sheets()
+
+    def _problem(self, ledger: Ledger) -> "Problem":
+        from bocli.search import Problem
+
+        return Problem(self.config, ledger, self.seed, {}, self._memo, remark=self.remark)
 
 
 def _is_whole(number: object) -> bool:

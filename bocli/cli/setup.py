@@ -77,9 +77,11 @@ def check(
     remark_on_config(study)
     _remark_on_history(study)
     # From a study without results, since this one's space may be used up.
-    sample = Study(replace(study.config, history=None, seed=study.seed)).suggest()
+    fresh = Study(replace(study.config, history=None, seed=study.seed), say)
+    sample = fresh.suggest()
     rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
     rows += [["constraint", rule.text, ""] for rule in study.config.constraints]
+    rows += [[key, use, ""] for key, use in fresh.sheets()]
     rows += [
         ["objective", wording.goal(study.config), ""],
         ["history", f"{study.config.history}, {counted(len(ledger.trials), 'trial')}", ""],

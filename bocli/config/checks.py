@@ -17,6 +17,7 @@ from bocli.config.pattern import RUN_TIME, compile_pattern
 from bocli.config.schema import Acquisition, Budget, ConfigKeys, ObjectiveKeys, Search
 from bocli.config.sections import read_section, unknown_key
 from bocli.core.errors import hint
+from bocli.core.files import NamedFile
 from bocli.core.objective import Objective
 from bocli.core.space import ABSENT, Choice, Parameter, Space
 from bocli.core.values import quoted, to_number
@@ -42,6 +43,7 @@ Faults = Iterator[tuple[Location, str]]
 class Config:
     space: Space
     constraints: list["Condition"]
+    candidates: NamedFile | None
     objective: Objective
     objective_keys: ObjectiveKeys  # The section as it is written, which also says how to measure.
     search: Search
@@ -54,6 +56,12 @@ class Config:
     @cached_property
     def has_conditions(self) -> bool:
         return any(parameter.when for parameter in self.space.values())
+
+    @property
+    def sheets(self) -> list[NamedFile]:
+        """Of features and of candidates."""
+        features = [parameter.features for parameter in self.space.values() if isinstance(parameter, Choice)]
+        return list(filter(None, [*features, self.candidates]))
 
     def overridden(self, history: str | Path | None, seed: int | None) -> "Config":
         return replace(
@@ -80,6 +88,7 @@ def build_config(document: Document, *more_checks: Callable[[Config], Faults]) -
     config = Config(
         space=space,
         constraints=_constraints(data.get("constraints"), space, document),
+        candidates=document.file(data["candidates"], ("candidates",)) if "candidates" in data else None,
         objective=Objective(goals, _requirements(objective, document), objective.record),
         objective_keys=objective,
         search=read_section(Search, data.get("search"), ("search",), document),

@@ -10,15 +10,20 @@ from bocli.table.records import SEPARATORS, Header, Table, unguarded
 MAX_COLUMNS = 2000  # That are looked at to find the header.
 
 
-def find_columns(table: Table, config: Config, names: list[str]) -> tuple[Header, list[str | None]]:
-    """The header, and which of `names` each of its cells stands for."""
+def find_columns(
+    table: Table, config: Config, names: list[str], has_others: bool = False
+) -> tuple[Header, list[str | None]]:
+    """The header, and which of `names` each of its cells stands for.
+
+    If the sheet `has_others` as a matter of course, a title that is nearly that of another column is no fault.
+    """
     titles = {title: name for title, name in _titles(config).items() if name in names}
     if not (header := _find_header(table, titles)):
         raise BocliError(
             f"{table.name} has no header row with any of {listing(n for n in names if n not in ('note', 'state'))}. "
             "Name the columns, as `bocli suggest --format csv` does."
         )
-    return header, _columns(header.cells, titles, f"{table.name}:{header.line}")
+    return header, _columns(header.cells, titles, f"{table.name}:{header.line}", has_others)
 
 
 def _find_header(table: Table, titles: dict[str, str]) -> Header | None:
@@ -54,16 +59,16 @@ def _column(cell: str, titles: dict[str, str]) -> str | None:
     return titles.get(unguarded(cell)) or titles.get(_folded(cell))
 
 
-def _columns(header: list[str], titles: dict[str, str], where: str) -> list[str | None]:
+def _columns(header: list[str], titles: dict[str, str], where: str, has_others: bool) -> list[str | None]:
     columns = [_column(cell, titles) for cell in header]
-    is_ours = header[:2] == ["id", "state"]  # An export keeps the columns that the config has dropped.
+    has_others |= header[:2] == ["id", "state"]  # An export keeps the columns that the config has dropped.
     for index, (cell, column) in enumerate(zip(header, columns)):
         if column and column in columns[:index]:
             raise BocliError(f"{where}: there are two columns for {column}. Remove or rename one.")
         # A unit that the config does not state may be another one than was meant.
         meant = near_miss(re.sub(r"\s*[(\[].*", "", cell), titles) if cell and not column else None
         # Not `state`, or a column `date` or `status` would be refused.
-        if meant and titles[meant] != "state" and not (is_ours and titles[meant] in columns):
+        if meant and titles[meant] != "state" and not (has_others and titles[meant] in columns):
             raise BocliError(
                 f"{where}: the column '{cell}' is nearly '{titles[meant]}'. Rename it to that, give "
                 "it as a label in the config, or rename it to something else to have it ignored."

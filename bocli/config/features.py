@@ -28,13 +28,9 @@ class FeatureSheet:
 
     def rows(self) -> Iterator[tuple[int, str, list[str]]]:
         """Each choice's line and name, and a cell for each column after the names."""
-        width = len(self.header.cells)
-        for line, cells in self.table.body(self.header):
-            if len(cells) > width and (fault := self.header.spill_fault(cells, ends_in_text=False)):
-                raise BocliError(f"{self.table.name}:{line}: {fault}")
-            cells += [""] * (width - len(cells))
+        for line, cells in self.table.rectangle(self.header):
             if cells[self.key]:
-                yield line, cells[self.key], cells[self.key + 1 : width]
+                yield line, cells[self.key], cells[self.key + 1 :]
             elif _numbers(cells):
                 raise BocliError(f"{self.table.name}:{line}: this row has no name. Name its choice, or remove it.")
 

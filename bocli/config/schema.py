@@ -119,6 +119,7 @@ class Budget(Section):
 class ConfigKeys(Section):
     space: dict[str, ParameterKeys] = key("The parameters, by name.", ...)
     constraints: Texts = key("Conditions on parameters that no suggestion breaks, such as a + b <= 100.", [])
+    candidates: FileName | None = key("A sheet with a column for each parameter. Only its rows are suggested.")
     objective: ObjectiveKeys = key("What is measured, and how.", ...)
     search: Search | None = key("The search method and its settings.")
     acquisition: Acquisition | None = key("The gp method's acquisition.")

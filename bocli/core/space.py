@@ -196,8 +196,8 @@ class Space(dict[str, Parameter]):
     def _previously(self) -> list[Parameter]:
         return [parameter for parameter in self.parents_first if parameter.previously is not ABSENT]
 
-    def key(self, params: Mapping[str, object]) -> Hashable:
-        """Equal for two trials at the same point."""
+    def key(self, params: Mapping[str, object]) -> tuple[Any, ...]:
+        """Equal for two trials at the same point. It begins with the values."""
         return (*map(params.get, self, repeat(ABSENT)), *map(type, map(params.get, self._unordered)))
 
     def active(self, params: Mapping[str, Value]) -> Params:

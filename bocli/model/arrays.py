@@ -16,6 +16,12 @@ Indices = NDArray[np.intp]
 Score = Callable[[Array], Array]  # Of each row; more is better.
 
 
+def row_keys(rows: Array) -> list[bytes]:
+    """Equal for equal rows, in which NaN equals NaN."""
+    plain = np.ascontiguousarray(np.where(np.isnan(rows), -np.inf, rows + 0.0))
+    return plain.view(f"V{plain.itemsize * plain.shape[1]}").ravel().tolist()
+
+
 def low_discrepancy(index: Any, sequence: int = 0) -> Any:
     """Numbers from 0 to 1 that are spread evenly however many are taken. Two sequences are independent."""
     return index * (0.6180339887, 0.4142135624)[sequence] % 1

@@ -17,6 +17,8 @@ __all__ = ["Problem", "Proposal", "propose"]
 def propose(problem: Problem) -> Proposal:
     method = import_module(f"bocli.search.methods.{problem.config.search.method}")
     problem.read_sheets()
+    if problem.library and not len(problem.library.rows):
+        raise problem.dead_end(walked=True)
     with one_thread():
         proposal = defaults(problem) or method.propose(problem) or random.propose(problem)
     # Only a walk over every point can tell that none is left, or find a rare mix of levels.

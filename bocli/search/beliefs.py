@@ -13,7 +13,6 @@ from bocli.core.values import Params
 from bocli.model.acquisition import normal_quantiles
 from bocli.model.arrays import Array, Indices, one_thread
 from bocli.model.fit import Fit
-from bocli.model.maximise import maximise
 from bocli.search.bayes.scores import Scorer
 from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.importance import Importance
@@ -105,12 +104,12 @@ class Beliefs:
         problem, surrogate = self._problem, self._surrogate
         if len(self._results.y) < 10 + 2 * len(problem.domain) or not self.has_model:
             return None
-        model, rng = surrogate.objective(), problem.rng
+        model = surrogate.objective()
         scorer = Scorer(surrogate, [model], with_pending=False)
         if not len(scorer.incumbents) or not len(candidates := surrogate.candidates()):
             return None
         score = scorer.score("ei")
-        row = maximise(score, candidates, problem.moves, self._results.x[surrogate.order[:KEPT]], rng)[:1]
+        row = problem.maximise(score, candidates, self._results.x[surrogate.order[:KEPT]])[:1]
         return float(np.exp(score(row)[0]) * model.warp.slope(scorer.incumbents.min(axis=0))[0])
 
     @one_thread()

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -10,16 +10,19 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from bocli.config import Config
-from bocli.core.errors import BocliError, Exhausted, listing
+from bocli.core.errors import BocliError, Exhausted, counted, listing
+from bocli.core.space import Choice
 from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial
 from bocli.core.values import Params, to_text
-from bocli.model.arrays import Array, Indices, Mask
+from bocli.model.arrays import Array, Indices, Mask, Score
 from bocli.model.embedding import Embeddings
-from bocli.model.maximise import Moves
+from bocli.model.maximise import Moves, maximise
 from bocli.model.pareto import ranking
+from bocli.search.encoding.candidates import Candidates
 from bocli.search.encoding.descriptors import embed_choices
 from bocli.search.encoding.domain import ALL_DIGITS, Domain
 from bocli.search.encoding.features import Features
+from bocli.search.encoding.library import Library, open_places
 from bocli.search.encoding.region import Region
 from bocli.store.ledger import Ledger
 
@@ -64,6 +67,9 @@ class Problem:
     seed: int
     fixed: Params
     memo: dict[Any, Any]
+    share: Collection[str] = ()  # The parameters whose values this trial sets for its whole batch,
+    count: int = 1  # and the trials left in that batch.
+    remark: Callable[[str], None] = lambda text: None
 
     def cached(self, slot: Hashable, key: Any, compute: Callable[[], T]) -> T:
         """Keeps one value a slot. `key` must cover all that it depends on, or a resumed run would differ."""
@@ -71,15 +77,33 @@ class Problem:
             self.memo[slot] = key, compute()
         return self.memo[slot][1]
 
-    @cached_property
+    @property
     def region(self) -> Region:
+        return self.library or self._constrained
+
+    @cached_property
+    def library(self) -> Library | None:
+        if not (candidates := self.candidates):
+            return None
+        taken = [dict(zip(self.config.space, key)) for key, count in self.ledger.taken.items() if count]
+        places = open_places(candidates, self.domain, taken, self.share, self.count)
+        return Library(self.domain, candidates, places, self.embeddings)
+
+    @property
+    def candidates(self) -> Candidates | None:
+        if not self.config.candidates:
+            return None
+        return self.cached("candidates", None, lambda: Candidates(self.config, self.remark))
+
+    @cached_property
+    def _constrained(self) -> Region:
         return self.cached(
             "region", repr(self.fixed), lambda: Region(Domain(self.config.space, self.fixed), self.config.constraints)
         )
 
     @property
     def domain(self) -> Domain:
-        return self.region.domain
+        return self._constrained.domain
 
     @property
     def features(self) -> Features:
@@ -89,13 +113,24 @@ class Problem:
     def embeddings(self) -> Embeddings:
         return self.cached("embeddings", None, lambda: embed_choices(self.config.space))
 
-    def read_sheets(self) -> None:
-        """So that a fault in one is reported before any trial is spent, and not when a model first needs it."""
-        _ = self.embeddings
+    def read_sheets(self) -> list[tuple[str, str]]:
+        """Each key that names a sheet, and what is used of it. A fault is then found before any trial is spent."""
+        uses = []
+        for column, parameter in enumerate(self.domain.parameters):
+            if isinstance(parameter, Choice) and parameter.features:
+                count = self.embeddings[column].features.shape[1] if column in self.embeddings else 0
+                uses.append(("features", f"{parameter.features}, {counted(count, 'useful column')}"))
+        return uses + [("candidates", str(self.candidates))] * bool(self.candidates)
 
     @property
     def moves(self) -> Moves:
         return Moves(self.domain.counts, self.domain.unordered, self.domain.free, self.region.admit)
+
+    def maximise(self, score: Score, starts: Array, known: Array, ridged: bool = False) -> Array:
+        """Allowed rows, from the best down."""
+        if self.library:
+            return self.library.maximise(score, starts, self.rng)
+        return maximise(score, starts, self.moves, known, self.rng, ridged)
 
     @property
     def step(self) -> int:
@@ -134,6 +169,8 @@ class Problem:
 
         `walked` says that every point of the grid was looked at, which for a discrete space is proof.
         """
+        if self.library:
+            return self.library.dead_end()
         fixed = " ".join(f"{name}={to_text(value)}" for name, value in self.fixed.items())
         among, rules = f" with {fixed}" if fixed else "", listing(self.config.constraints)
         has_reals = (self.domain.real & self.domain.free).any()

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from bocli.core.values import Params
-from bocli.model.arrays import Array, Mask
+from bocli.model.arrays import Array, Mask, row_keys
 from bocli.search.problem import Problem
 
 RECENT, MAX_COMPARED = 20, 300
@@ -31,8 +31,7 @@ class Repeats:
 
 
 def _keys(rows: Array) -> list[bytes]:
-    plain = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, np.round(rows, 12) + 0.0))
-    return plain.view(f"V{plain.itemsize * plain.shape[1]}").ravel().tolist()
+    return row_keys(np.round(rows, 12))
 
 
 def _rounding(problem: Problem) -> Array:

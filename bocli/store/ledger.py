@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from typing import Any
 
 from bocli.config import Config
 from bocli.core.trial import FINISHED, OPEN, WITHDRAWN, Trial
@@ -66,7 +67,7 @@ class Ledger:
         return bool(self.definition) and self.definition["config"] not in self._comparable
 
     @cached_property
-    def taken(self) -> Counter[Hashable]:
+    def taken(self) -> Counter[tuple[Any, ...]]:
         """How many trials stand at each point."""
         return Counter(self._config.space.key(trial.params) for trial in self.having(*OPEN, *FINISHED))
 

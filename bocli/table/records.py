@@ -56,6 +56,14 @@ class Table:
             if line > header.line and cells != header.cells:  # Sheets that were joined repeat their header.
                 yield line, list(map(unguarded, cells)) if self._is_guarded and "'" in "".join(cells) else cells
 
+    def rectangle(self, header: Header, ends_in_text: bool = False) -> Iterator[Record]:
+        """The body, with a cell for each of the header's in every row."""
+        width = len(header.cells)
+        for line, cells in self.body(header):
+            if len(cells) > width and (fault := header.spill_fault(cells, ends_in_text)):
+                raise BocliError(f"{self.name}:{line}: {fault}")
+            yield line, cells if len(cells) == width else [*cells, *[""] * width][:width]
+
     def _records(self, separator: str, check_quotes: bool) -> Iterator[Record]:
         """The rows that hold anything."""
         csv.field_size_limit(MAX_BYTES)

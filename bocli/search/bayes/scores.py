@@ -99,9 +99,7 @@ class Scorer:
     def _worth(self, kind: str) -> Score:
         problem, gps, settings = self._problem, self.gps, self._problem.config.acquisition
         if kind == "explore":
-            everywhere = np.vstack(
-                [self._inputs(problem.region.admit(problem.domain.sample(problem.rng, 300))), gps[0].x[:1]]
-            )
+            everywhere = np.vstack([self._inputs(problem.region.sample(problem.rng, 300)), gps[0].x[:1]])
             parts = [acquisition.variance_reduction(gp, everywhere) for gp in gps]
             return lambda x: np.logaddexp.reduce([part(x) for part in parts])
         if len(gps) > 1:

@@ -1,5 +1,7 @@
 """The first points, before a model has anything to go on."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bocli.core.space import ABSENT
@@ -23,6 +25,8 @@ def defaults(problem: Problem) -> Proposal | None:
         return None
     if not space.agrees(given, problem.fixed):
         return None
+    if problem.library:  # The nearest candidate would not be the defaults.
+        problem = replace(problem, fixed=given | problem.fixed)
     rows = problem.region.admit(np.where([name in given for name in space], domain.encode([given]), _centre(problem)))
     if not len(rows) or (rest := problem.region.decode(rows[0], DIGITS)) is None:
         return None

@@ -109,7 +109,7 @@ class Surrogate:
         """Where the search for the next point begins: all over the space, and near the best results."""
         problem, rng = self.problem, self.problem.rng
         leaders = self.ranked[:8] if len(problem.config.objective.goals) == 1 else rng.permutation(self.ranked[:20])
-        anywhere = problem.region.admit(problem.domain.sample(rng, CANDIDATES))
+        anywhere = problem.region.sample(rng, CANDIDATES)
         return np.vstack([anywhere, problem.moves.mutate(problem.results.x[leaders], CANDIDATES, 0.003, 0.3, rng)])
 
     @property

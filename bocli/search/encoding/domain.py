@@ -53,6 +53,10 @@ class Domain:
         columns = [self._encode(p, [point.get(p.name, ABSENT) for point in points]) for p in self.parameters]
         return np.stack(columns, axis=1)
 
+    def encode_numbers(self, values: Array) -> Array:
+        """From a column for each parameter, in which an unordered choice is already its index."""
+        return np.column_stack([v if self.unordered[c] else self._units(c, v) for c, v in enumerate(values.T)])
+
     def decode(self, row: Array, digits: int = ALL_DIGITS) -> Params:
         """A real number is rounded to about `digits` digits of its range."""
         params: Params = {}
@@ -198,14 +202,18 @@ class Domain:
                 [math.nan if v is ABSENT else positions.setdefault(tagged(v), len(positions)) for v in values],
                 dtype=float,
             )
-        numbers = np.array([value if is_number(value) else math.nan for value in values], dtype=float)
-        with np.errstate(all="ignore"):
-            if isinstance(parameter, Choice):
-                numbers = _position(numbers, parameter.levels)
-            units = ((np.log(numbers) if self._log[column] else numbers) - self._origin[column]) / self._span[column]
+        units = self._units(
+            column, np.array([value if is_number(value) else math.nan for value in values], dtype=float)
+        )
         units[~(np.abs(units) <= FARTHEST)] = math.inf
         units[np.array([value is ABSENT for value in values], dtype=bool)] = math.nan
         return units
+
+    def _units(self, column: int, numbers: Array) -> Array:
+        with np.errstate(all="ignore"):
+            if isinstance(parameter := self.parameters[column], Choice):
+                numbers = _position(numbers, parameter.levels)
+            return ((np.log(numbers) if self._log[column] else numbers) - self._origin[column]) / self._span[column]
 
 
 def _grid(parameter: Parameter) -> tuple[float, float, float]:

@@ -53,6 +53,9 @@ class Region:
         rows, inside = self.move(rows)
         return rows[inside]
 
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        return self.admit(self.domain.sample(rng, count))
+
     def move(self, rows: Array) -> tuple[Array, Mask]:
         rows = self.domain.snap(rows)
         if not self.rules:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from bocli.model.arrays import Array, Score
-from bocli.model.maximise import maximise
 from bocli.search.bayes.exploration import change_penalty, edge_penalty, escape, exploration, is_escape_turn, is_futile
 from bocli.search.bayes.local import is_local_turn, local_search
 from bocli.search.bayes.scores import Scorer
@@ -53,7 +52,7 @@ def _search(surrogate: Surrogate, model: str) -> tuple[Score, Array]:
     if not len(candidates):
         return score, candidates
     known, has_ridges = problem.results.x[surrogate.order[:KEPT]], bool(problem.config.objective.requirements)
-    return score, maximise(score, candidates, problem.moves, known, problem.rng, has_ridges)
+    return score, problem.maximise(score, candidates, known, has_ridges)
 
 
 def _acquisition(surrogate: Surrogate) -> Score:

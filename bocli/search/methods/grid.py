@@ -19,6 +19,8 @@ MAX_SKIPPED = 100_000  # Branches in a row that break a constraint. After that, 
 
 def propose(problem: Problem) -> Proposal | None:
     """Raises if the walk comes to its end."""
+    if problem.library:
+        return problem.first_new(problem.library.rows, "grid")
     ledger = problem.ledger
     walk = problem.cached("grid", (ledger, ledger.withdrawals, repr(problem.fixed)), lambda: _allowed(problem))
     for params in walk:

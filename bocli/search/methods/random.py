@@ -6,6 +6,8 @@ DRAWS = (1, 100, 3000)  # More are drawn only if the fewer held no new, allowed 
 
 
 def propose(problem: Problem) -> Proposal | None:
+    if library := problem.library:
+        return problem.first_new(library.sample(problem.rng, 1), "random")
     region = problem.region
     for count in DRAWS[bool(region.rules) :]:
         rows = problem.domain.sample(problem.rng, count)
