@@ -6,9 +6,9 @@ import pytest
 from conftest import study_of
 
 from bocli import BocliError
+from bocli.config.sheets import read_sheet
 from bocli.core.trial import Origin, Trial
 from bocli.sheet.importing import import_sheet
-from bocli.sheet.reading import read_sheet
 
 SPACE = {"t": {"low": 0, "high": 100}, "s": {"choices": ["a", "b", "c"]}}
 OBJECTIVE = {"maximize": "y", "record": ["z"]}

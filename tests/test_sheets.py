@@ -7,9 +7,9 @@ from conftest import box, soup, study_of
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bocli.config.sheets import read_sheet
 from bocli.report.formats import render
 from bocli.sheet.importing import import_sheet
-from bocli.sheet.reading import read_sheet
 
 SPACE = {
     "temp": {"low": 20, "high": 2000, "unit": "°C", "label": "Bath temperature"},

@@ -149,8 +149,8 @@ def _read_result(study: Study, words: list[str], value: str | None) -> dict[str,
 
 
 def _register_sheet(study: Study, path: Path) -> None:
+    from bocli.config.sheets import read_sheet
     from bocli.sheet.importing import import_sheet
-    from bocli.sheet.reading import read_sheet
     from bocli.table.records import MAX_BYTES
 
     with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:

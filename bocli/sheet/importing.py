@@ -5,12 +5,12 @@ from collections import Counter
 from contextlib import suppress
 
 from bocli.config import entry
+from bocli.config.sheets import Sheet
 from bocli.core.errors import BocliError, counted, listing
 from bocli.core.trial import CRASHED, FINISHED, Origin, Trial
 from bocli.core.values import Metrics, Params, to_number, to_text
 from bocli.sheet import ids
 from bocli.sheet.marks import Mark, Marker, Point, digest
-from bocli.sheet.reading import Sheet
 from bocli.sheet.rows import NEW, Row, correction
 from bocli.sheet.versions import Comparison
 from bocli.sheet.writing import read_back

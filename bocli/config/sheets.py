@@ -18,9 +18,9 @@ class Sheet:
     faults: list[tuple[int, str]]
 
 
-def read_sheet(content: bytes, name: str, config: Config) -> Sheet:
-    table = Table(content, name)
-    header, columns = find_columns(table, config, ["id", "note", "state", *config.space, *config.objective.metrics])
+def read_sheet(content: bytes, name: str, config: Config, has_others: bool = False) -> Sheet:
+    table, names = Table(content, name), ["id", "note", "state", *config.space, *config.objective.metrics]
+    header, columns = find_columns(table, config, names, has_others)
     if not config.objective.goals.keys() & set(columns):
         raise BocliError(
             f"{name}:{header.line}: there is no column for {listing(config.objective.goals)}. Add one, or give "
