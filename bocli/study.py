@@ -22,6 +22,7 @@ from bocli.store.units import converted
 if TYPE_CHECKING:
     from bocli.search import Problem
     from bocli.search.beliefs import Beliefs
+    from bocli.store.earlier import Earlier
     from bocli.store.merging import Merged
 
 MAX_BATCH = 10_000
@@ -153,12 +154,21 @@ class Study:
                 )
         from bocli.search import Problem, propose
 
-        proposal = propose(Problem(self.config, ledger, self.seed, fixed, self._memo, share, count, self.remark))
+        problem = Problem(self.config, ledger, self.seed, fixed, self._memo, share, count, self.remark, self._earlier())
+        proposal = propose(problem)
         return Trial(ledger.next_id, "pending", proposal.params, {}, origin=proposal.origin)
 
     def _files(self) -> dict[str, str]:
         """The `fingerprint` of each file that a suggestion depends on, by its name in the config."""
-        return {sheet.name: fingerprint(sheet.content) for sheet in self.config.sheets}
+        sheets = {sheet.name: fingerprint(sheet.content) for sheet in self.config.sheets}
+        return sheets | {study.name: study.digest for study in self._earlier()}
+
+    def _earlier(self) -> list["Earlier"]:
+        from bocli.store.earlier import read_earlier
+
+        if "learn_from" not in self._memo:
+            self._memo["learn_from"] = read_earlier(self.config, self.remark) if self.config.can_learn else []
+        return self._memo["learn_from"]
 
     def _is_worth_retrying(self, ledger: Ledger, trial: Trial) -> bool:
         space, params = self.config.space, trial.params

@@ -44,6 +44,7 @@ class Config:
     space: Space
     constraints: list["Condition"]
     candidates: NamedFile | None
+    learn_from: list[NamedFile]  # A name with `*` is a pattern.
     objective: Objective
     objective_keys: ObjectiveKeys  # The section as it is written, which also says how to measure.
     search: Search
@@ -62,6 +63,11 @@ class Config:
         """Of features and of candidates."""
         features = [parameter.features for parameter in self.space.values() if isinstance(parameter, Choice)]
         return list(filter(None, [*features, self.candidates]))
+
+    @property
+    def can_learn(self) -> bool:
+        """Whether earlier studies have any effect on this method."""
+        return self.search.method == "gp" and self.acquisition.kind != "explore"
 
     def overridden(self, history: str | Path | None, seed: int | None) -> "Config":
         return replace(
@@ -89,6 +95,7 @@ def build_config(document: Document, *more_checks: Callable[[Config], Faults]) -
         space=space,
         constraints=_constraints(data.get("constraints"), space, document),
         candidates=document.file(data["candidates"], ("candidates",)) if "candidates" in data else None,
+        learn_from=_learn_from(data.get("learn_from"), document),
         objective=Objective(goals, _requirements(objective, document), objective.record),
         objective_keys=objective,
         search=read_section(Search, data.get("search"), ("search",), document),
@@ -140,6 +147,11 @@ def _requirements(objective: ObjectiveKeys, document: Document) -> list["Conditi
         except ValueError as error:
             document.fault(("objective", "require", index), str(error))
     return conditions
+
+
+def _learn_from(data: Any, document: Document) -> list[NamedFile]:
+    names = data if isinstance(data, list | tuple) else [] if data is None else [data]
+    return list(filter(None, (document.file(name, ("learn_from",)) for name in names)))
 
 
 def _seed(data: Any, document: Document) -> int | None:
@@ -248,6 +260,7 @@ def idle_settings(config: Config) -> list[str]:
         for key, methods in METHOD_KEYS.items()
         if key in config.search.model_fields_set and method not in methods
     ]
+    idle += ["learn_from"] if config.learn_from and not config.can_learn else []
     return idle + [
         f"acquisition.{key}"
         for key in sorted(config.acquisition.model_fields_set)

@@ -120,6 +120,7 @@ class ConfigKeys(Section):
     space: dict[str, ParameterKeys] = key("The parameters, by name.", ...)
     constraints: Texts = key("Conditions on parameters that no suggestion breaks, such as a + b <= 100.", [])
     candidates: FileName | None = key("A sheet with a column for each parameter. Only its rows are suggested.")
+    learn_from: Texts = key("Histories or sheets of related studies, which guide the search. `*` matches any text.", [])
     objective: ObjectiveKeys = key("What is measured, and how.", ...)
     search: Search | None = key("The search method and its settings.")
     acquisition: Acquisition | None = key("The gp method's acquisition.")

@@ -63,7 +63,8 @@ class Evidence:
             prior.embeddings,
         )
         warp = Warp(self.y, float(values[OFFSET]))
-        mean = PriorMean(prior.modes.pessimism * float(warp.z[self._worst]), prior.curvature)
+        level = prior.modes.pessimism * float(warp.z[self._worst])
+        kernel, mean = prior.extended(kernel, PriorMean(level, prior.curvature))
         covariance, slopes = kernel.with_gradients(self.x, self._gaps)
         whitener = inverse_factor(covariance, values[NOISE])
         whitened = whitener @ (warp.z - mean(self.x))

@@ -5,6 +5,7 @@ warp's offset.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +14,9 @@ import numpy as np
 
 from bocli.model.arrays import Array, Mask
 from bocli.model.embedding import Embeddings
+from bocli.model.kernel import Kernel
+
+Mean = Callable[[Array], Array]
 
 VARIANCES, NOISE, OFFSET = slice(-6, -2), -2, -1  # Places in the vector.
 TAIL = 6  # Past the length scales the prior has heavy tails, so that clear evidence wins quickly.
@@ -83,6 +87,10 @@ class Prior:
         )
         covariance[:d, :d] += w.shared_length**2
         return np.linalg.inv(covariance)
+
+    def extended(self, kernel: Kernel, mean: Mean) -> tuple[Kernel, Mean]:
+        """For a prior that knows more of the function than its hyperparameters."""
+        return kernel, mean
 
     def penalty(self, settings: Array) -> tuple[float, Array, Array]:
         """The negative log density, its gradient, and a Hessian that is positive everywhere."""

@@ -13,6 +13,7 @@ NO_TRIALS = "There are no trials yet. Start with `bocli run` or `bocli suggest`.
 REASONS = {
     "defaults": "tries the defaults first",
     "start": "is exploring, as there is no signal for a model yet",
+    "earlier": "starts from what did well in an earlier study",
     "queued": "was queued",
     "explore": "is exploring",
     "refine": "is refining the best region",

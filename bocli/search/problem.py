@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -13,7 +13,7 @@ from bocli.config import Config
 from bocli.core.errors import BocliError, Exhausted, counted, listing
 from bocli.core.space import Choice
 from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial
-from bocli.core.values import Params, to_text
+from bocli.core.values import Metrics, Params, to_text
 from bocli.model.arrays import Array, Indices, Mask, Score
 from bocli.model.embedding import Embeddings
 from bocli.model.maximise import Moves, maximise
@@ -24,6 +24,7 @@ from bocli.search.encoding.domain import ALL_DIGITS, Domain
 from bocli.search.encoding.features import Features
 from bocli.search.encoding.library import Library, open_places
 from bocli.search.encoding.region import Region
+from bocli.store.earlier import Earlier, outdated_studies
 from bocli.store.ledger import Ledger
 
 T = TypeVar("T")
@@ -70,6 +71,7 @@ class Problem:
     share: Collection[str] = ()  # The parameters whose values this trial sets for its whole batch,
     count: int = 1  # and the trials left in that batch.
     remark: Callable[[str], None] = lambda text: None
+    files: Sequence[Earlier] = ()  # The studies of `learn_from`.
 
     def cached(self, slot: Hashable, key: Any, compute: Callable[[], T]) -> T:
         """Keeps one value a slot. `key` must cover all that it depends on, or a resumed run would differ."""
@@ -146,12 +148,28 @@ class Problem:
         return self.cached("results", self.ledger.revision, self._read_results)
 
     @cached_property
+    def earlier(self) -> list[Earlier]:
+        ledger = self.ledger
+        return [*self.files, *self.cached("outdated", ledger.outdated, lambda: outdated_studies(ledger, self.config))]
+
+    @cached_property
     def pending(self) -> Array:
         return self._encode(list(self.ledger.open.values()))[1]
 
     def replicate_losses(self, point: Trial, metric: str) -> list[float]:
         results = [self.ledger.trials[id].metrics for id in point.replicates]
         return [self.config.objective.loss(metric, metrics[metric]) for metrics in results if metric in metrics]
+
+    def excess(self, results: Sequence[Metrics]) -> Array:
+        """(result, requirement), as in `Results`."""
+        rules = self.config.objective.requirements
+        excess = np.empty((len(results), len(rules)))
+        for column, rule in enumerate(rules):
+            values = {name: np.array([metrics.get(name, math.nan) for metrics in results]) for name in rule.names}
+            with np.errstate(all="ignore"):
+                measured = rule.excess(values, np)
+            excess[:, column] = np.where(np.isfinite(measured), measured, math.nan)
+        return excess
 
     def is_new(self, params: Params) -> bool:
         return not self.ledger.taken.get(self.config.space.key(params))
@@ -215,12 +233,7 @@ class Problem:
             from bocli.search.curves import extrapolate
 
             y[:, 0] = extrapolate(trials, y[:, 0], config.objective)
-        excess = np.empty((len(trials), len(config.objective.requirements)))
-        for column, rule in enumerate(config.objective.requirements):
-            values = {name: np.array([t.metrics.get(name, math.nan) for t in trials]) for name in rule.names}
-            with np.errstate(all="ignore"):
-                measured = rule.excess(values, np)
-            excess[:, column] = np.where(np.isfinite(measured), measured, math.nan)
+        excess = self.excess([trial.metrics for trial in trials])
         allowed = np.array(list(map(self.ledger.is_allowed, trials)), dtype=bool)
         counts = np.array([len(trial.replicates) or 1 for trial in trials], dtype=float)
         _, crashed = self._encode(self.ledger.having(*CRASHED))

@@ -298,6 +298,13 @@ class History:
             self._remark(f"Another program changed {journal.path}. This run has put back {counted(count, 'trial')}.")
 
 
+def ledger_of(content: bytes, config: Config) -> Ledger:
+    """Of another study's history, in which nothing is judged outdated. Raises Damaged."""
+    history = History(config, lambda text: None)
+    history._read(Journal(Path(), history._remark), content)
+    return history._ledger
+
+
 def _content(path: Path) -> bytes:
     try:
         return path.read_bytes()

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bocli.model.priors import Modes, Widths
+from bocli.model.transfer import Trust
 
 
 class Policy(NamedTuple):
@@ -142,3 +143,11 @@ FITTED = Constants(
         length=0.7, shared_length=0.7, variance=1.0, trend=1.7, noise=3.0, offset=2.1, curvature=0.5, least_offset=2.0
     ),
 )
+
+# With earlier studies. Today's results choose between these by their evidence.
+TRUSTS = (
+    Trust(weight=0.9, weight_sd=0.3, each_sd=0.3, residual=-0.7),  # They hold.
+    Trust(weight=0.0, weight_sd=0.7, each_sd=0.7, residual=0.0),  # Each may hold, say nothing, or mislead.
+)
+WARM_POINTS = 2  # Earlier winners that are tried before the model takes over.
+WARM_SD = 1.0

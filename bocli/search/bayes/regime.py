@@ -8,13 +8,14 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from bocli.core.space import ABSENT, Range, Space
 from bocli.model.arrays import Array
 from bocli.model.gp import inverse_factor
 from bocli.model.kernel import distances, matern52
 from bocli.model.priors import coarseness
+from bocli.model.transfer import normal_scores
 from bocli.search.bayes.constants import Constants, Regime
 from bocli.search.encoding.features import Features
 
@@ -32,9 +33,8 @@ def bowl_evidence(x: Array, y: Array, features: Features) -> float:
 
     It is a generalised least-squares test on the ranks, beside slopes and a rough surface that could explain them too.
     """
-    (n, d), curved = x.shape, ~features.unordered & (features.counts > 2)
-    ordered = np.sort(y)
-    z = ndtri((np.searchsorted(ordered, y) + np.searchsorted(ordered, y, "right")) / (2 * n))
+    d, curved = x.shape[1], ~features.unordered & (features.counts > 2)
+    z = normal_scores(y)
     u = (2 * x - 1) * ~features.unordered
     r = np.sqrt((distances(x, x, features.unordered) ** 2).mean(axis=0))
     whitener = inverse_factor(1 + 0.5 * u @ u.T / d + 0.6 * matern52(r / 0.4), 0.1)

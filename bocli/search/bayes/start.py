@@ -36,12 +36,12 @@ def defaults(problem: Problem) -> Proposal | None:
     return Proposal(params, Origin("defaults")) if problem.is_new(params) else None
 
 
-def start_plan(problem: Problem) -> tuple[int, float]:
+def start_plan(problem: Problem, is_warm: bool = False) -> tuple[int, float]:
     """How many points come before the default method's model, and the share of each range that they spread over."""
     fitted = constants.FITTED
     if len(problem.config.objective.goals) > 1:
         return round(fitted.front_start_points), fitted.front_start_width
-    return round(fitted.start_points), fitted.start_width
+    return constants.WARM_POINTS if is_warm else round(fitted.start_points), fitted.start_width
 
 
 def spread_out(problem: Problem, planned: int) -> Proposal | None:

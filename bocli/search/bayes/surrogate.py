@@ -10,8 +10,10 @@ from bocli.model.arrays import Array, Indices, low_discrepancy
 from bocli.model.fit import Fit, fit
 from bocli.model.outliers import without_outlier
 from bocli.model.priors import Prior
+from bocli.model.transfer import Source
 from bocli.search.bayes import constants
 from bocli.search.bayes.constants import Regime
+from bocli.search.bayes.learning import Learning, priors_over
 from bocli.search.bayes.regime import regime_of
 from bocli.search.problem import Problem, T
 
@@ -65,6 +67,11 @@ class Surrogate:
         shape, embeddings = self.problem.config.search.kernel, self.problem.embeddings
         return Prior(modes, widths, features.unordered, features.counts, shape, embeddings=embeddings)
 
+    @cached_property
+    def learning(self) -> Learning:
+        """A prediction goes by today's results alone."""
+        return Learning(self.problem, [] if self.predictive else self.problem.earlier, self.prior)
+
     def objective_prior(self, column: int = 0) -> Prior:
         modes = self.prior.modes if self.predictive else self.regime(column).modes
         return replace(self.prior, modes=modes, known_noise=self.problem.config.search.noise)
@@ -80,7 +87,8 @@ class Surrogate:
         if len(np.unique(known)) < 2:
             return None
         sign = -1 if np.median(known) > known.min() / 2 + known.max() / 2 else 1  # The warp tames only an upper tail.
-        return self.cached(("requirement", column), lambda: self.fit(order, sign * excess, self.prior)), sign
+        model_of = partial(self._guided, order, sign * excess, self.prior, self.learning.requirement(column, sign))
+        return self.cached(("requirement", column), model_of), sign
 
     def crashes(self) -> Fit | None:
         """A regression on 1 for a crash and 0 for a result."""
@@ -110,7 +118,15 @@ class Surrogate:
         problem, rng = self.problem, self.problem.rng
         leaders = self.ranked[:8] if len(problem.config.objective.goals) == 1 else rng.permutation(self.ranked[:20])
         anywhere = problem.region.sample(rng, CANDIDATES)
-        return np.vstack([anywhere, problem.moves.mutate(problem.results.x[leaders], CANDIDATES, 0.003, 0.3, rng)])
+        nearby = problem.moves.mutate(problem.results.x[leaders], CANDIDATES, 0.003, 0.3, rng)
+        return np.vstack([anywhere, nearby, self.learning.winners()])
+
+    def _guided(
+        self, order: Indices, y: Array, prior: Prior, sources: list[Source | None], metric: str | None = None
+    ) -> Fit:
+        """With as much trust in the earlier studies as explains the results best."""
+        priors = priors_over(prior, sources, self.inputs[order[:LEARNED]])
+        return min((self.fit(order, y, each, metric) for each in priors), key=lambda model: model.cost)
 
     @property
     def _ranked(self) -> Indices:
@@ -121,7 +137,8 @@ class Surrogate:
 
         def compute() -> tuple[Fit, int | None]:
             y, metric = self.problem.results.y[:, column], list(self.problem.config.objective.goals)[column]
-            model_of = partial(self.fit, y=y, prior=self.objective_prior(column), metric=metric)
+            prior, sources = self.objective_prior(column), self.learning.objective(column)
+            model_of = partial(self._guided, y=y, prior=prior, sources=sources, metric=metric)
             return (model_of(self.order), None) if self.predictive else without_outlier(model_of, self.order, y)
 
         return self.cached(("objective", column), compute)

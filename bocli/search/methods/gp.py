@@ -8,6 +8,7 @@ from bocli.search.bayes.local import is_local_turn, local_search
 from bocli.search.bayes.scores import Scorer
 from bocli.search.bayes.start import spread_out, start_plan
 from bocli.search.bayes.surrogate import KEPT, Surrogate
+from bocli.search.bayes.warm_start import warm_start
 from bocli.search.encoding.domain import ALL_DIGITS
 from bocli.search.problem import Problem, Proposal
 from bocli.search.repeats import Repeats
@@ -18,10 +19,10 @@ REFINING = 0.15  # A point this near to the incumbent, in ranges, is said to ref
 
 def propose(problem: Problem) -> Proposal | None:
     kind, planned = problem.config.acquisition.kind, problem.config.search.init_points
-    planned = start_plan(problem)[0] if planned is None else planned
-    if problem.step < planned or not problem.results.has_signal:
-        return spread_out(problem, 0 if kind == "explore" else planned)
     surrogate = Surrogate(problem, predictive=kind == "explore")
+    planned = start_plan(problem, surrogate.learning.has_lessons)[0] if planned is None else planned
+    if problem.step < planned or not problem.results.has_signal:
+        return warm_start(surrogate.learning) or spread_out(problem, 0 if kind == "explore" else planned)
     model = _whose_turn(surrogate) if kind == "auto" else ""
     score, rows = _search(surrogate, model)
     if kind == "auto" and len(rows) and is_futile(surrogate, rows[0]):

@@ -1,0 +1,113 @@
+"""A GP's prior, built on the predictions mₖ of K earlier studies.
+
+    f(x) = Σ wₖ mₖ(x) + δ(x)
+
+δ is the usual GP, for all in which today differs. The weights w are normal, so they are part of the kernel and the
+results can overrule them. Their sum has a mean of `weight`, and each strays from its even share.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from bocli.model.arrays import Array, Mask
+from bocli.model.fit import Fit
+from bocli.model.kernel import Kernel
+from bocli.model.priors import VARIANCES, Mean, Prior
+
+REMEMBERED = 4  # Predictions. A GP asks for the same ones for its mean, its covariance and its variance.
+
+
+class Trust(NamedTuple):
+    """One hypothesis of how today's results follow the earlier ones."""
+
+    weight: float
+    weight_sd: float  # Of the sum,
+    each_sd: float  # and of one study's share.
+    residual: float  # Is added to the log variances of δ.
+
+
+def normal_scores(y: Array) -> Array:
+    """Of the ranks, which are the same on any scale. Ties share theirs."""
+    ordered = np.sort(y)
+    return ndtri((np.searchsorted(ordered, y) + np.searchsorted(ordered, y, "right")) / (2 * len(y)))
+
+
+class Source(NamedTuple):
+    """The model of one earlier study."""
+
+    model: Fit
+    varied: Mask  # It knows nothing of the other inputs.
+
+    def mean(self, x: Array) -> Array:
+        return self.model.gp.mean(np.where(self.varied, x, self.model.gp.x[0]))
+
+
+class Ensemble:
+    def __init__(self, sources: Sequence[Source]):
+        self.sources = sources
+        self._recent: dict[bytes, Array] = {}
+
+    def __call__(self, x: Array) -> Array:
+        """(point, study)"""
+        means = self._recent.pop(key := x.tobytes(), None)
+        self._recent[key] = np.column_stack([source.mean(x) for source in self.sources]) if means is None else means
+        if len(self._recent) > REMEMBERED:
+            del self._recent[next(iter(self._recent))]
+        return self._recent[key]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransferKernel(Kernel):
+    """k(x, x') + φ(x) · φ(x')"""
+
+    basis: Callable[[Array], Array]  # φ
+
+    def __call__(self, a: Array, b: Array) -> Array:
+        return super().__call__(a, b) + self.basis(a) @ self.basis(b).T
+
+    def diagonal(self, a: Array) -> Array:
+        return super().diagonal(a) + np.square(self.basis(a)).sum(axis=1)
+
+    def with_gradients(self, x: Array, gaps: Array) -> tuple[Array, Array]:
+        (covariance, gradients), basis = super().with_gradients(x, gaps), self.basis(x)
+        return covariance + basis @ basis.T, gradients
+
+
+@dataclass(frozen=True, kw_only=True)
+class TransferPrior(Prior):
+    ensemble: Ensemble
+    trust: Trust
+    centre: Array  # The mean of each mₖ over today's points, since today's results are standardised.
+
+    @classmethod
+    def over(cls, prior: Prior, ensemble: Ensemble, trust: Trust, x: Array) -> "TransferPrior":
+        return cls(**_fields(prior), ensemble=ensemble, trust=trust, centre=ensemble(x).mean(axis=0))
+
+    @cached_property
+    def mode(self) -> Array:
+        """The inputs that mattered before are likely to matter today."""
+        mode, sources = Prior(**_fields(self, Prior)).mode, self.ensemble.sources
+        lengths = [np.where(varied, model.settings[: len(varied)], mode[: len(varied)]) for model, varied in sources]
+        mode[: VARIANCES.start] = np.mean(lengths, axis=0)
+        mode[VARIANCES] += self.trust.residual
+        return mode
+
+    def extended(self, kernel: Kernel, mean: Mean) -> tuple[Kernel, Mean]:
+        def shifted(x: Array) -> Array:
+            return mean(x) + self.trust.weight * (self.ensemble(x) - self.centre).mean(axis=1)
+
+        return TransferKernel(**_fields(kernel), basis=self._basis), shifted
+
+    def _basis(self, x: Array) -> Array:
+        each = self.ensemble(x) - self.centre
+        common = each.mean(axis=1, keepdims=True)
+        return np.hstack([self.trust.weight_sd * common, self.trust.each_sd * (each - common)])
+
+
+def _fields(instance: Any, kind: Any = None) -> dict[str, Any]:
+    return {field.name: getattr(instance, field.name) for field in fields(kind or instance)}
