@@ -31,6 +31,7 @@ from evaluations import RESULTS, best_so_far
 from generated_problems import GENERATED_PROBLEMS
 from goal_problems import GOAL_PROBLEMS
 from measure import interquartile_mean, log_saving
+from noise import named_and_least
 from optimizers import bocli
 from problems import Params, Problem
 from table_problems import TABLE_PROBLEMS
@@ -76,14 +77,21 @@ def prediction_curve(problem: Problem, seed: int) -> np.ndarray:
     return np.array([interval_score(problem, seed)])
 
 
+def winner_curve(problem: Problem, seed: int) -> np.ndarray:
+    """The true value of what is named as the best in the end, where results vary."""
+    return np.array([named_and_least("bocli", problem, seed)[0]])
+
+
 SEARCHED = (
     {name: partial(make, thinned=True) for name, make in TABLE_PROBLEMS.items()} | GENERATED_PROBLEMS | TUNING_PROBLEMS
 )
 GOALS = "front_|requirement_|pending_"
+NOISY = {name: make for name, make in TUNING_PROBLEMS.items() if re.search("noisy|process|kinetics", name)}
 # Each part's constants, its problems and its measure.
 PARTS: dict[str, tuple[str, dict[str, Callable[[int], Problem]], Callable[[Problem, int], np.ndarray]]] = {
-    "search": (f"(?!predictive|{GOALS})", SEARCHED, search_curve),
+    "search": (f"(?!predictive|noisy|loud_|{GOALS})", SEARCHED, search_curve),
     "goals": (GOALS, GOAL_PROBLEMS, search_curve),
+    "noise": ("noisy|loud_", NOISY, winner_curve),
     "predictions": ("predictive", SEARCHED, prediction_curve),
 }
 # How often a group's problems are drawn, beside 1 for any other. Real measurements count most.
@@ -159,7 +167,7 @@ def step(state: dict[str, Any], part: str, groups: dict[str, list[str]], pool: E
 
 
 def report(state: dict[str, Any], part: str, groups: dict[str, list[str]], seeds: int, pool: Executor) -> None:
-    print("On the problems left out, the start's evaluations (or interval scores) over the fit's:")
+    print("On the problems left out, the start's evaluations (or interval scores, or regrets) over the fit's:")
     savings = {}
     for group, names in groups.items():
         for name in names:
@@ -167,7 +175,9 @@ def report(state: dict[str, Any], part: str, groups: dict[str, list[str]], seeds
                 list(pool.map(curves_of, [(part, name, seed, [state["now"], state["start"]]) for seed in range(seeds)]))
             )
             ours, theirs = interquartile_mean(runs)
-            savings[name] = math.log(theirs[0] / ours[0]) if part == "predictions" else log_saving(ours, theirs)
+            if part == "noise":  # As regrets.
+                ours, theirs = np.array([ours, theirs]) - runs.min() + 1e-12
+            savings[name] = math.log(theirs[0] / ours[0]) if len(ours) == 1 else log_saving(ours, theirs)
         if names:
             figure = math.exp(np.mean([savings[name] for name in names]))
             print(f"  {group:<12} {figure:.2f} ", *(name.partition("/")[2] for name in names), flush=True)

@@ -11,10 +11,11 @@ from bocli.config import Config, build_config, entry, read_document
 from bocli.config.document import Document
 from bocli.config.entry import Result
 from bocli.core.errors import BocliError, Exhausted, counted, hint
-from bocli.core.trial import FINISHED, Estimate, Origin, Trial
+from bocli.core.trial import FINISHED, REPEATS, Estimate, Origin, Trial
 from bocli.core.values import Params, quoted
 from bocli.store.definition import fingerprint
 from bocli.store.events import Stop
+from bocli.store.evidence import Gain, gain_of, may_be_coarse_noise
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
 from bocli.store.units import converted
@@ -103,8 +104,13 @@ class Study:
 
     # Asking
 
-    def suggest(self, *, fix: Given | None = None, dry_run: bool = False) -> Trial:
-        return self.suggest_batch(1, fix=fix, dry_run=dry_run)[0]
+    def suggest(self, *, fix: Given | None = None, dry_run: bool = False, remaining: int | None = None) -> Trial:
+        """Told how many trials are `remaining`, with this one, it spends the last of them as `bocli run` does."""
+        if remaining is not None and not (_is_whole(remaining) and remaining > 0):
+            raise BocliError(f"{quoted(remaining)} trials cannot be remaining. Give a whole number from 1 up.")
+        with self._history.transaction(keep=not dry_run):
+            self.record_all(self.due_repeats(remaining) if remaining else ())
+            return self.suggest_batch(1, fix=fix, dry_run=dry_run)[0]
 
     def suggest_batch(
         self,
@@ -144,9 +150,11 @@ class Study:
 
     def _next_trial(self, ledger: Ledger, fixed: Params, share: list[str], count: int) -> Trial:
         space = self.config.space
-        for trial in ledger.open.values():
-            if trial.state == "queued" and space.agrees(trial.params, fixed) and not space.missing(trial.params):
-                return trial._replace(state="pending", params=space.active(trial.params), origin=Origin("queued"))
+        queued = (trial for trial in ledger.open.values() if trial.state == "queued")
+        for trial in sorted(queued, key=lambda trial: trial.origin.why not in REPEATS):
+            if space.agrees(trial.params, fixed) and not space.missing(trial.params):
+                origin = trial.origin if trial.origin.why in REPEATS else Origin("queued")
+                return trial._replace(state="pending", params=space.active(trial.params), origin=origin)
         for trial in ledger.to_retry.values():
             if space.agrees(trial.params, fixed) and self._is_worth_retrying(ledger, trial):
                 return Trial(
@@ -178,12 +186,39 @@ class Study:
             return True
         if self.config.candidates and not self._problem(ledger).region.allows(params):
             return False
-        return not ledger.taken.get(space.key(params)) and not any(entry.strays(self.config, params))
+        is_wanted = trial.origin.why in REPEATS or not ledger.taken.get(space.key(params))
+        return is_wanted and not any(entry.strays(self.config, params))
 
     def probe(self, params: Given, *, note: str | None = None) -> Trial:
         """Queues a point, which the next suggestion takes first."""
         with self.transaction() as ledger:
             return self.record(_noted(Trial(ledger.next_id, "queued", self._point(params), {}), note))
+
+    # Confirming
+
+    def confirm(self, ids: Iterable[int] = (), *, trials: int | None = None) -> list[Trial]:
+        """Queues the leaders, or these trials' points, and the defaults, in rounds of so many `trials` in all."""
+        from bocli.search.confirmation import MAX_TRIALS, on_request
+
+        if trials is not None and not (_is_whole(trials) and 1 <= trials <= MAX_TRIALS):
+            raise BocliError(f"A confirmation cannot have {quoted(trials)} trials. Ask for 1 to {MAX_TRIALS:,}.")
+        with self.transaction() as ledger:
+            named = [self._trial(ledger, id) for id in (ids if isinstance(ids, Iterable) else [ids])]
+            return list(map(self.record, on_request(self._problem(ledger), named, trials)))
+
+    def due_repeats(self, remaining: float, is_ending: bool = False) -> list[Trial]:
+        """What to queue now, for the winner to be confirmed in the `remaining` trials, or before the search ends."""
+        from bocli.search.confirmation import due
+
+        return [] if self.waiting_repeats else due(self._problem(self.ledger), remaining, is_ending)
+
+    @property
+    def waiting_repeats(self) -> list[Trial]:
+        """Those that the next suggestions will take."""
+        ledger, space = self.ledger, self.config.space
+        queued = [t for t in ledger.open.values() if t.state == "queued" and not space.missing(t.params)]
+        retries = [trial for trial in ledger.to_retry.values() if self._is_worth_retrying(ledger, trial)]
+        return [trial for trial in (*queued, *retries) if trial.origin.why in REPEATS]
 
     # Telling
 
@@ -216,6 +251,7 @@ class Study:
                 )
             metrics = entry.read_metrics(self.config, result, whole=state == "done")
             trial = old or Trial(ledger.next_id, state, {}, {})
+            trial = trial._replace(error_bars=entry.read_error_bars(self.config, result))
             return self.record(
                 _noted(trial._replace(state=state, params=self._point(params, old), metrics=metrics), note)
             )
@@ -231,8 +267,10 @@ class Study:
             old = self._trial(ledger, id)
             state = "failed" if failed else "done" if result else old.state
             metrics = {} if failed else entry.read_metrics(self.config, result, old.metrics, whole=bool(result))
+            bars = {name: bar for name, bar in old.error_bars.items() if name in metrics and name not in result}
+            trial = old._replace(error_bars=bars | entry.read_error_bars(self.config, result))
             return self.record(
-                _noted(old._replace(state=state, params=self._point(params, old), metrics=metrics), note)
+                _noted(trial._replace(state=state, params=self._point(params, old), metrics=metrics), note)
             )
 
     def discard(self, id: int, *, note: str | None = None) -> Trial:
@@ -293,6 +331,16 @@ class Study:
             )
         best = self.ledger.dataset.best
         return best and _copy(self.beliefs().pick() if model else best)
+
+    def versus_defaults(self) -> Gain | None:
+        """What the incumbent gains over the defaults. None without either, or with several objectives."""
+        dataset, objective = self.ledger.dataset, self.config.objective
+        if len(objective.goals) > 1 or not (best := dataset.best) or not (defaults := dataset.defaults):
+            return None
+        gain = gain_of(best, defaults, metric := next(iter(objective.goals)), dataset, objective)
+        if gain.basis == "exact" and may_be_coarse_noise(metric, dataset) and self.beliefs().finds_no_pattern(metric):
+            return Gain(gain.gain, "single")
+        return gain
 
     def predict(self, params: Given) -> dict[str, Estimate]:
         """For each objective and required metric, the mean and the 90% interval of a new result at this point."""

@@ -28,7 +28,7 @@ def test_only_results_of_todays_objective_count_until_the_user_keeps_them(bocli)
         bocli.sweep("echo train=1 val=$((5 + {n}))", {"pattern": pattern}, space={"n": {"choices": [1, 2]}})
 
     configure(r"train=(\d)")
-    bocli("run")
+    bocli("run", "--trials", 2)
     configure(r"val=(\d)")
     shown = bocli("best", "--require", "y < 2", status=1).stderr
     assert "another pattern: 2 results (1-2)" in shown and "bocli keep" in shown

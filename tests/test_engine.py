@@ -84,10 +84,9 @@ def test_a_finished_basin_is_left_for_a_better_one():
 
 
 def test_a_finished_basin_is_left_also_where_no_point_can_be_a_near_copy():
-    for seed in range(2):
-        study = study_of({name: {"type": "int", "low": 0, "high": 200} for name in "ab"}, seed=seed)
-        steps = (optimise(study, lambda p: two_basins({n: v / 200 for n, v in p.items()}), 1) for _ in range(200))
-        assert any(best(study) < 0.29 for study in steps)
+    study = study_of({name: {"type": "int", "low": 0, "high": 60} for name in "abc"})
+    optimise(study, lambda p: bowl({name: value / 60 for name, value in p.items()}), 80)
+    assert np.median(np.linalg.norm(points(study)[60:] / 60 - 0.3, axis=1)) > 0.12
 
 
 @pytest.mark.parametrize(("when", "wild"), [(3, -100), (8, 1e300), (12, 2)])
@@ -113,10 +112,10 @@ def test_a_user_who_rounds_is_not_sent_back_to_the_same_experiment(with_id):
 def test_the_ridge_that_requirements_make_is_followed():
     def measure(params):
         x = vector(params)
-        return {"y": float(x @ [1, 1.3, 0.8, 1.1, 0.9]), "a": float(x[:3].prod()), "b": float(x[2:].prod())}
+        return {"y": -x.sum() - x[0]} | {f"c{i}": x[i : i + 3] @ [1, 0.6, 0.3] for i in range(4)}
 
-    runs = searches(5, measure, 30, seeds=4, objective={"minimize": "y", "require": ["a >= 0.1", "b >= 0.1"]})
-    assert np.mean([best(study) for study in runs]) < 2.147
+    objective = {"minimize": "y", "require": [f"c{i} <= 0.8" for i in range(4)]}
+    assert np.mean([best(study) for study in searches(6, measure, 20, seeds=5, objective=objective)]) < -3.645
 
 
 def test_a_pruned_trial_counts_for_where_it_would_have_ended():

@@ -89,6 +89,11 @@ def best(
         if all(gate.names <= trial.metrics.keys() and gate.holds(trial.metrics) for gate in gates)
     ]
     print(formats.render(passing or front, study.config, format), end="", flush=True)
+    if format == "table" and not pick and study.ledger.dataset.varies is not False:
+        from bocli.report import claims
+
+        for claim in claims.sentences(study):
+            say(claim)
     if not passing:
         result = wording.result(front[0].metrics, study.ledger.units)
         raise WorkFailed(f"The gate `{' and '.join(require or ())}` is missed: the best has {result}.")

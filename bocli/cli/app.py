@@ -12,6 +12,7 @@ COMMANDS = {
     "init": "setup",
     "check": "setup",
     "run": "sweep",
+    "confirm": "sweep",
     "suggest": "steps",
     "register": "steps",
     "probe": "steps",

@@ -72,7 +72,7 @@ def discard(
     """
     study = load(config, history, seed)
     with study.transaction() as ledger:
-        named = _read_ids(ids, study)
+        named = read_ids(ids, study)
         # A range may well hold some that went before. If all did, the first is refused.
         fresh = [id for id in named if ledger.trials[id].state != "discarded"] or named
         for id in fresh:
@@ -95,11 +95,11 @@ def keep(
     """
     study = Study.load(config, history=history, seed=seed)  # Its remarks would only ask for what is being done.
     with study.transaction():
-        kept = [trial.id for trial in study.keep(_read_ids(ids, study) if ids else None)]
+        kept = [trial.id for trial in study.keep(read_ids(ids, study) if ids else None)]
     say(f"{_subject(kept)} counted again." if kept else "There is nothing to keep: these results count already.")
 
 
-def _read_ids(words: list[str], study: Study) -> list[int]:
+def read_ids(words: list[str], study: Study) -> list[int]:
     ids: set[int] = set()
     for word in re.findall(r"[^,\s]+", " ".join(words)) or [""]:
         if not (match := re.fullmatch(r"([0-9]{1,18})(?:-([0-9]{1,18}))?", word)):

@@ -13,6 +13,7 @@ import typer
 from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
 from bocli.config import build_config, read_document
 from bocli.config.checks import idle_settings
+from bocli.config.instances import INSTANCE, INSTANCE_VARIABLE
 from bocli.config.schema import ConfigKeys
 from bocli.core.errors import BocliError, WorkFailed, counted, listing
 from bocli.core.trial import Trial
@@ -21,7 +22,6 @@ from bocli.report import formats, wording
 from bocli.run.command.template import Template, command_faults
 from bocli.store.definition import describe, outdated_remark
 from bocli.store.journal import torn_file
-from bocli.store.ledger import Ledger
 from bocli.study import Study
 
 EXAMPLE = """\
@@ -82,14 +82,17 @@ def check(
     rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
     rows += [["constraint", rule.text, ""] for rule in study.config.constraints]
     rows += [[key, use, ""] for key, use in fresh.sheets()]
+    if instances := study.config.instances:
+        rows.append(["instances", f"{len(instances)}: {instances[0]} to {instances[-1]}", ""])
     rows += [
         ["objective", wording.goal(study.config), ""],
         ["history", f"{study.config.history}, {counted(len(ledger.trials), 'trial')}", ""],
     ]
     print(f"{config} is valid.\n{formats.aligned(rows)}", end="")
     if study.config.command_text:
+        first = {INSTANCE: instances[0]} if instances else {}
         print("The command, for a first point:")
-        for line in Template.of(study.config).shown(sample.params).splitlines():
+        for line in Template.of(study.config).shown(first | sample.params).splitlines():
             print(f"  {printable(line)}")
     if run:
         _evaluate_once(study, sample)
@@ -108,7 +111,10 @@ def remark_on_config(study: Study) -> None:
         say(remark)
     if idle := idle_settings(config):
         say(f"With this method and acquisition, these have no effect: {listing(idle)}.")
-    if config.command_text and (names := Template.of(config).unmentioned()):
+    unmentioned = Template.of(config).unmentioned() if config.command_text else []
+    if config.instances and INSTANCE in unmentioned:
+        say(f"The command never mentions {{instance}}. Add it, unless the program reads ${INSTANCE_VARIABLE}.")
+    if names := [name for name in unmentioned if name in config.space]:
         say(
             f"The command never mentions {listing(names)}. Add {{{names[0]}}} or {{args}}, "
             f"unless the program reads ${config.space[names[0]].variable} or $BOCLI_PARAMS."
@@ -119,15 +125,15 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
     require_posix("bocli check --run")
     from bocli.run.evaluation import evaluate
     from bocli.run.job import Job
-    from bocli.run.pruning import no_steps_remark, pruner_for
+    from bocli.run.pruning import no_steps_remark
     from bocli.run.signals import Cancellation
 
     config = study.config
     sys.stdout.flush()  # The command may take hours.
     with Cancellation() as cancellation, tempfile.TemporaryDirectory() as folder:
-        pruner = pruner_for(config, Ledger(config))  # With no leader, it follows the steps and ends nothing.
-        job = Job.of(trial, config, Path(folder) / "check", seed=0, slot=0, pruner=pruner)
-        outcome = evaluate(job, job.seed, cancellation.is_set).in_units(study.ledger.units)
+        job = Job.of(trial, Study(replace(config, history=None)), Path(folder) / "check", slot=0)  # Without a leader.
+        call = job.calls[0]._replace(seed=0)
+        outcome = evaluate(job, call, cancellation.is_set).in_units(study.ledger.units)
     if cancellation.is_set():
         say("Interrupted. Nothing was recorded.")
         raise typer.Exit(128 + cancellation.signal)
@@ -136,8 +142,9 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
         raise WorkFailed(f"The evaluation failed: {outcome.error}.{tail}")
     [evaluation] = outcome.evaluations
     result = wording.result(outcome.metrics, evaluation.units, exact=True)
+    result += f" on {printable(call.instance)}" if call.instance else ""
     print(f"It gave {result} in {evaluation.seconds:.3g} s. Nothing was recorded.")
-    if pruner and not evaluation.curves:
+    if job.pruner and not evaluation.curves:
         say(no_steps_remark(config))
 
 

@@ -25,7 +25,7 @@ from bocli.cli.options import (
 from bocli.config import entry
 from bocli.core.errors import BocliError, counted
 from bocli.core.trial import Trial
-from bocli.core.values import NUMBER
+from bocli.core.values import NUMBER, PLUS_MINUS, split_error_bar
 from bocli.report import formats, wording
 from bocli.store.definition import outdated_remark
 from bocli.study import Study
@@ -108,6 +108,7 @@ def register(
     Examples:
       bocli register 7 --value 0.3
       bocli register 7 loss=0.3 temp=62    with the value that was really used
+      bocli register 7 loss=0.3±0.02       with an error bar; also 0.3+-0.02
       bocli register 7 --failed --note 'flask cracked'
       bocli register x=1 y=2 loss=0.3      a point of your own
       bocli register --csv plate.csv
@@ -120,7 +121,7 @@ def register(
         return
     id = int(words.pop(0)) if words and re.fullmatch("[0-9]{1,18}", words[0]) else None
     if id is None:
-        read_pairs(words)  # Without an id, a bare word is more likely a mistyped id than the result.
+        read_pairs(_with_error_bars(words))  # Without an id, a bare word is more likely a mistyped id than the result.
     params, metrics = entry.split_pairs(study.config, _read_result(study, words, value))
     if id is None and not params:
         raise BocliError("Say which trial this is: `bocli register ID --value Y`, or give every NAME=VALUE of a point.")
@@ -131,21 +132,45 @@ def register(
     else:
         trial = study.register(id, metrics, params=params, note=note)
     say(wording.recorded(study, trial))
+    _remark_on_confirmation(study, bool(trial.origin.round))
+
+
+def _is_confirming(study: Study) -> bool:
+    return any(trial.origin.round for trial in study.ledger.open.values())
+
+
+def _remark_on_confirmation(study: Study, was_confirming: bool) -> None:
+    if was_confirming and not _is_confirming(study):
+        from bocli.report import claims
+
+        say("The confirmation is complete.")
+        for claim in claims.sentences(study):
+            say(claim)
 
 
 def _read_result(study: Study, words: list[str], value: str | None) -> dict[str, Any]:
     """The pairs, with the objective's value among them. That may come as --value, or alone after the id."""
+    words = _with_error_bars(words)
+    if value and words and PLUS_MINUS.match(words[0]):
+        value, *words = _with_error_bars([value, *words])
     first = words[0] if words else ""
     stands_alone = len(words) == 1 and "=" not in first and not is_option(first)
-    if value is None and (stands_alone or re.fullmatch(NUMBER, first)):
+    if value is None and (stands_alone or re.fullmatch(NUMBER, split_error_bar(first)[0])):
         value, *words = words
     pairs: dict[str, Any] = read_pairs(words)
     if value is not None:
-        [(goal, number)] = entry.read_metrics(study.config, value, whole=False).items()
+        [goal] = entry.read_metrics(study.config, value, whole=False)
         if goal in pairs:
             raise BocliError(f"{goal} is given twice, by name and as --value. Keep one.")
-        pairs[goal] = number
+        pairs[goal] = value
     return pairs
+
+
+def _with_error_bars(words: list[str]) -> list[str]:
+    """Joins `y=45 ± 3` again, which a shell splits into three words."""
+    return (
+        re.sub(rf"(?<=\d)\0?({PLUS_MINUS.pattern})\0?(?=[\d.])", r"\1", "\0".join(words)).split("\0") if words else []
+    )
 
 
 def _register_sheet(study: Study, path: Path) -> None:
@@ -155,9 +180,10 @@ def _register_sheet(study: Study, path: Path) -> None:
 
     with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
         sheet = read_sheet(file.read(MAX_BYTES + 1), str(path), study.config)
-    fates = import_sheet(study, sheet)
+    was_confirming, fates = _is_confirming(study), import_sheet(study, sheet)
     counts = ", ".join(f"{counted(count, 'row')} {fate}" for fate, count in fates.items())
     say(f"{path}: {counts or 'no rows'}.")
+    _remark_on_confirmation(study, was_confirming)
 
 
 def probe(

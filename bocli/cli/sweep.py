@@ -1,4 +1,4 @@
-"""`bocli run`."""
+"""The commands that run the objective: `run` and `confirm`."""
 
 import gc
 import os
@@ -11,22 +11,33 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bocli.cli.following import ConfigFollower
-from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
+from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, load, say, study_options
+from bocli.cli.repairs import read_ids
 from bocli.cli.setup import remark_on_config, require_posix
 from bocli.config import Config, build_config, read_document
-from bocli.core.errors import BocliError, WorkFailed
+from bocli.core.errors import BocliError, WorkFailed, counted
 from bocli.core.units import to_seconds
-from bocli.report import wording
+from bocli.report import formats, wording
 from bocli.run.command.template import Template, command_faults
+from bocli.study import Study
 
 if TYPE_CHECKING:
     from bocli.run.workers import Workers
+
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, max=1000, metavar="N", help="Trials at a time: 1, or all a cluster has."),
+]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Evaluate on a dask.distributed cluster.")
+]
 
 NEXT_STEPS = {
     "trials": "Raise --trials or budget.trials to go on.",
     "time": "Run again to go on.",
     "target": "Change budget.target to go on.",
     "min_gain": "Lower budget.min_gain to go on.",
+    "confirmed": "`bocli confirm` again adds to the evidence.",
     "exhausted": "Widen the space to go on.",
     "signal": "Run again to resume.",
     "outage": "Those trials cost nothing. Once the command works, run again to retry them.",
@@ -41,13 +52,8 @@ def run(
         typer.Option("--trials", min=1, metavar="N", help="The total over the history; overrides budget.trials."),
     ] = None,
     time: Annotated[str | None, typer.Option("--time", metavar="2h", help="Overrides budget.time.")] = None,
-    jobs: Annotated[
-        int | None,
-        typer.Option("--jobs", "-j", min=1, max=1000, metavar="N", help="Trials at a time: 1, or all a cluster has."),
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Evaluate on a dask.distributed cluster.")
-    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
     param: Annotated[
         list[str] | None,
         typer.Option(
@@ -83,19 +89,74 @@ def run(
         say(f"Saved as {config}. To see it later: bocli status{study_options(config, history)}")
     elif minimize or maximize:
         raise BocliError("--minimize and --maximize go with -p. With a config, the direction is under `objective:`.")
+    overrides: dict[str, dict[str, Any]] = {"objective": {"command": line}, "budget": {"trials": trials, "time": time}}
+    _sweep(_follower(config, history, seed, overrides, jobs, scheduler), jobs, scheduler, searches=True)
 
+
+def confirm(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", show_default=False)] = None,
+    trials: Annotated[
+        int | None, typer.Option("--trials", metavar="N", help="How many in all: 12, or 4 for each point with ids.")
+    ] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
+) -> None:
+    """Measure the leaders and the defaults again, in turn, and say which differences are real.
+
+    Without a command in the config, the trials are queued for you to measure.
+
+    \b
+    Examples:
+      bocli confirm
+      bocli confirm 12 31 --trials 18
+    """
+    study = Study.load(config, history=history, seed=seed)
+    if (today := study.ledger.today).get("instead_of"):
+        raise BocliError(
+            f"These results are of `{today['command']}`, which `run` was given in place of the config's command. "
+            "Write it under objective.command, and try again."
+        )
+    follower = _follower(config, history, seed, {}, jobs, scheduler) if study.config.command_text else None
+    study = follower.study if follower else load(config, history, seed)
+    with study.transaction() as ledger:
+        unfinished = [t for t in ledger.open.values() if t.origin.round and t.state == "pending" and t.is_waiting]
+        batch = [] if ids or trials else [*([] if follower else unfinished), *study.waiting_repeats]
+        if batch:
+            say(f"An earlier confirmation has {counted(len(batch), 'trial')} left.")
+        batch = batch or study.confirm(read_ids(ids, study) if ids else (), trials=trials)
+    if follower:
+        _sweep(follower, jobs, scheduler, searches=False)
+        return
+    print(formats.render(batch, study.config, "table", with_state=False, as_list=True), end="", flush=True)
+    options = study_options(config, history)
+    say("These are queued. Measure them in this order, so that drift does not count.")
+    say(f"Register each by its id, or get a sheet: bocli suggest -n {len(batch)} --format csv{options}")
+
+
+def _follower(
+    config: Path,
+    history: Path | None,
+    seed: int | None,
+    overrides: dict[str, dict[str, Any]],
+    jobs: int | None,
+    scheduler: str | None,
+) -> ConfigFollower:
     def load() -> tuple[Config, str]:
-        loaded, written = _load(config, {"objective": {"command": line}, "budget": {"trials": trials, "time": time}})
+        loaded, written = _load(config, overrides)
         Template.of(loaded)  # Refuses a config that has no command.
         _check_result_file(loaded, is_parallel=bool(scheduler or (jobs or 1) > 1))
         return loaded.overridden(history, seed), written
 
+    require_posix("bocli run")
     follower = ConfigFollower(config, load, say)
     remark_on_config(follower.study)
-    _sweep(follower, jobs, scheduler)
+    return follower
 
 
-def _sweep(follower: ConfigFollower, jobs: int | None, scheduler: str | None) -> None:
+def _sweep(follower: ConfigFollower, jobs: int | None, scheduler: str | None, searches: bool) -> None:
     from bocli.report.progress import ProgressDisplay
     from bocli.report.summary import summarise
     from bocli.report.terminal import console, status_view
@@ -107,8 +168,8 @@ def _sweep(follower: ConfigFollower, jobs: int | None, scheduler: str | None) ->
     logs = logs_folder(study.config.history)
     gc.enable()  # It is off for the short commands.
     with closing(_workers(jobs, scheduler)) as workers, ProgressDisplay(study, logs, say) as display:
-        loop = Loop(study, workers, display.show, follower.follow)
-        ending = loop.run()
+        loop = Loop(study, workers, display.show, follower.follow, searches)
+        ending, crowding = loop.run(), loop.finished and loop.confirmer.crowding()
     if ending.rule == "config":
         raise BocliError(f"Stopped: {ending.reason}")
     reason = f"{ending.reason}{ending.output}. {NEXT_STEPS[ending.rule]}"
@@ -120,6 +181,8 @@ def _sweep(follower: ConfigFollower, jobs: int | None, scheduler: str | None) ->
     screen = console()
     screen.print(status_view(replace(summarise(study), stop=None), screen))
     ledger = study.ledger
+    if crowding:
+        say(crowding)
     if ledger.stop and ledger.stop.retry:
         raise WorkFailed(f"Stopped: {ending.reason}, and no trial has succeeded. {NEXT_STEPS['failing']}")
     say(f"{'Stopped' if loop.finished else 'Nothing to do'}: {reason}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bocli.config.document import Document, Location
+from bocli.config.instances import expand, instance_faults
 from bocli.config.metric_names import metric_name_fault, metrics_in, twin_faults
 from bocli.config.parameters import read_space
 from bocli.config.pattern import RUN_TIME, compile_pattern
@@ -68,6 +69,11 @@ class Config:
     def can_learn(self) -> bool:
         """Whether earlier studies have any effect on this method."""
         return self.search.method == "gp" and self.acquisition.kind != "explore"
+
+    @cached_property
+    def instances(self) -> list[str]:
+        """With globs expanded. Only a command that runs them needs their files."""
+        return expand(self.objective_keys.instances, self.folder)
 
     def overridden(self, history: str | Path | None, seed: int | None) -> "Config":
         return replace(
@@ -212,6 +218,8 @@ def _output_faults(config: Config) -> Faults:
     if objective.prune and (objective.repeats > 1 or objective.result_file or is_timed):
         fix = "Remove it, or else repeats, result_file and the objective `seconds`."
         yield ("objective", "prune"), f"pruning follows a metric that one evaluation prints as it goes. {fix}"
+    if "instances" in objective.model_fields_set:
+        yield from ((("objective", "instances"), fault) for fault in instance_faults(objective, config.space))
 
 
 def _method_faults(config: Config) -> Faults:

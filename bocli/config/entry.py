@@ -7,7 +7,7 @@ from typing import Any
 from bocli.config import Config
 from bocli.core.errors import BocliError, hint, listing
 from bocli.core.space import Choice, Parameter, Range
-from bocli.core.values import Metrics, Params, is_number, to_number, to_text
+from bocli.core.values import Metrics, Params, is_number, quoted, split_error_bar, to_number, to_text
 
 Result = float | str | Mapping[str, Any]
 
@@ -75,20 +75,39 @@ def read_point(config: Config, given: Mapping[str, Any], base: Params | None = N
     return params | {name: value for name, value in (base or {}).items() if name not in space}
 
 
+def by_metric(config: Config, result: Result) -> Mapping[str, Any]:
+    if isinstance(result, Mapping):
+        return result
+    if len(config.objective.goals) > 1:
+        raise BocliError(f"There are several objectives, so name each one: {_wanted(config.objective.needed)}.")
+    return {next(iter(config.objective.goals)): result}
+
+
+def read_error_bars(config: Config, result: Result) -> Metrics:
+    """The 3 of `45 ± 3`, for each metric that has one."""
+    bars = {}
+    for name, value in by_metric(config, result).items():
+        for text in split_error_bar(value)[1:]:
+            try:
+                if (bar := float(to_number(text))) < 0:
+                    raise ValueError
+            except ValueError:
+                fix = "Write a standard error in the metric's own units, as in 45 ± 3."
+                raise BocliError(f"{name}: {quoted(text)} is not an error bar. {fix}") from None
+            bars[name] = bar
+    return bars
+
+
 def read_metrics(config: Config, result: Result, base: Metrics | None = None, whole: bool = True) -> Metrics:
-    if not isinstance(result, Mapping):
-        if len(config.objective.goals) > 1:
-            raise BocliError(f"There are several objectives, so name each one: {_wanted(config.objective.needed)}.")
-        result = {next(iter(config.objective.goals)): result}
     metrics = dict(base or {})
-    for name, value in result.items():
+    for name, value in by_metric(config, result).items():
         if name not in config.objective.metrics:
             raise BocliError(
                 f"'{name}' is not a metric. {hint(str(name), config.objective.metrics)} "
                 "A new metric goes under objective.record."
             )
         try:
-            metrics[name] = float(to_number(value))
+            metrics[name] = float(to_number(split_error_bar(value)[0]))
         except ValueError as error:
             raise BadEntry(
                 f"{name}: {error}",

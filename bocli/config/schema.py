@@ -13,6 +13,10 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
+def _names(value: Any) -> Any:
+    return [to_text(name) if isinstance(name, int | float) else name for name in _listed(value)]
+
+
 def _keyword(synonyms: dict[str, str]) -> BeforeValidator:
     return BeforeValidator(lambda word: synonyms.get(word.lower(), word.lower()) if isinstance(word, str) else word)
 
@@ -32,6 +36,7 @@ Whole = Annotated[int, BeforeValidator(to_number)]
 Duration = Annotated[float, BeforeValidator(to_seconds, json_schema_input_type=str | float)]
 FileName = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
 Texts = Annotated[list[str], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Names = Annotated[list[str], BeforeValidator(_names, json_schema_input_type=str | list[str | float])]
 Values = Annotated[list[Any], BeforeValidator(_listed, json_schema_input_type=Scalar | list[Scalar])]
 
 
@@ -83,6 +88,9 @@ class ObjectiveKeys(Section):
     timeout: Duration | None = key("The time limit of one evaluation, such as 10m.")
     retries: Whole = key("How often a failed evaluation is tried again.", 0, ge=0)
     repeats: Whole = key("How often each trial is evaluated. Its result is the mean.", 1, ge=1)
+    instances: Names = key(
+        "Inputs, as a glob or a list. The command runs on each {instance}; a result is the mean.", []
+    )
     prune: Prune | None = key("End hopeless trials early.")
     version: Annotated[str, BeforeValidator(to_text, json_schema_input_type=str | float)] = key(
         "Change it when old results stop being comparable.", "1"

@@ -12,6 +12,7 @@ OPEN = ("queued", "pending")
 CRASHED = ("failed", "timeout")
 FINISHED = ("done", "pruned", *CRASHED)
 WITHDRAWN = ("interrupted", "discarded")  # These teach nothing and cost no budget.
+REPEATS = ("repeat", "confirm")  # The reasons for which bocli measures a point again.
 STATES = (*OPEN, *FINISHED, *WITHDRAWN)
 
 Curve = list[list[float]]  # The [step, value] pairs that a command printed as it went.
@@ -25,14 +26,16 @@ class Evaluation(NamedTuple):
     seed: int | None = None
     curves: Mapping[str, Curve] = {}  # By metric.
     units: Mapping[str, str] = {}  # Of the metrics that were printed.
+    instance: str = ""  # Of `objective.instances`.
 
 
 class Origin(NamedTuple):
     """Where a trial came from."""
 
-    why: str = ""  # The method that chose it, or its reason: defaults, start, queued, explore or refine.
+    why: str = ""  # The method that chose it, or its reason: defaults, start, queued, explore, refine or REPEATS.
     model: str = ""  # Of `gp`: "local" or "escape", where one of those chose it.
     pair: int | None = None  # Of `spsa`: the gradient that it is one half of.
+    round: str = ""  # Of a confirmation: it is compared with the trials that have the same.
     retry_of: int | None = None
     runner: str = ""  # The run that holds it. Without one it was suggested by hand, and never expires.
     sheet: str = ""  # A mark of the imported row, by which a second import skips it.
@@ -65,8 +68,10 @@ class Trial(NamedTuple):
     config: str = ""  # The mark of the config under which it was recorded,
     kept_for: str = ""  # and of a later one for which the user has said that it still compares.
     outdated: bool = False  # It was measured for another objective than today's, and does not count.
+    error_bars: Mapping[str, float] = {}  # The standard errors that were given with its metrics.
     # Only of a trial that stands for its point, as the best one does:
     replicates: tuple[int, ...] = ()  # The trials that were averaged, if there are several.
+    confirmed: bool = False  # Those are its confirmations alone.
     predicted: Mapping[str, Estimate] = {}  # Its true values, where the model picked it.
 
     @property
@@ -78,6 +83,10 @@ class Trial(NamedTuple):
     def is_waiting(self) -> bool:
         """Whether it is open, and no run is measuring it."""
         return self.state in OPEN and not self.origin.runner
+
+    @property
+    def has_instances(self) -> bool:
+        return bool(self.evaluations and self.evaluations[0].instance)
 
     @property
     def curves(self) -> Mapping[str, Curve]:
@@ -92,7 +101,9 @@ class Trial(NamedTuple):
             "note": self.note,
             "error": self.error,
             "outdated": self.outdated,
+            "error_bars": dict(self.error_bars),
             "replicates": list(self.replicates),
+            "confirmed": self.confirmed,
             "predicted": {name: estimate._asdict() for name, estimate in self.predicted.items()},
         }
         record = {"id": self.id, "state": self.state, "params": self.params, "metrics": self.metrics}
@@ -103,6 +114,28 @@ def mean_metrics(results: Sequence[Metrics]) -> Metrics:
     """Each metric's mean, over the results that have it."""
     names = dict.fromkeys(name for metrics in results for name in metrics)
     return {name: mean(metrics[name] for metrics in results if name in metrics) for name in names}
+
+
+def error_bars(trials: Sequence[Trial], metric: str) -> list[float]:
+    """A result without one counts as the least precise of the others."""
+    widest = max((trial.error_bars.get(metric, 0.0) for trial in trials), default=0.0)
+    return [trial.error_bars.get(metric, widest) for trial in trials]
+
+
+def pooled(replicates: Sequence[Trial]) -> Trial:
+    """The first of them, with the evaluations and the ids of all. Metrics with error bars weigh by their precision."""
+    trials = sorted(replicates, key=lambda trial: trial.id)
+    metrics, bars = mean_metrics([trial.metrics for trial in trials]), {}
+    for name in {name for trial in trials for name in trial.error_bars} & metrics.keys():
+        having = [trial for trial in trials if name in trial.metrics]
+        least = min(errors := error_bars(having, name))
+        weights = [(least / error) ** 2 if error else 1 for error in errors]
+        total = sum(weights)
+        metrics[name] = math.fsum(weight / total * trial.metrics[name] for weight, trial in zip(weights, having))
+        bars[name] = least / math.sqrt(total)
+    evaluations = tuple(evaluation for trial in trials for evaluation in trial.evaluations)
+    ids = tuple(trial.id for trial in trials)
+    return trials[0]._replace(metrics=metrics, error_bars=bars, evaluations=evaluations, replicates=ids)
 
 
 def id_ranges(ids: Iterable[int]) -> list[str]:

@@ -64,6 +64,11 @@ def is_unit(word: str) -> bool:
     return bool(is_known or (top and re.fullmatch(COUNTED, bottom)))
 
 
+def is_timing(unit: str) -> bool:
+    """A time, or a rate."""
+    return "s" in _measure(unit)[0].split("/") or unit.lower() in ("fps", "qps", "rps", "tps", "iops")
+
+
 def converted(value: float, unit: str, to: str) -> float:
     """Raises ValueError unless both are times, sizes, or the same kind of rate."""
     if unit == to:

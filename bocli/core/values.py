@@ -15,6 +15,7 @@ Metrics = dict[str, float]
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WHOLE = re.compile(r"\s*[-+]?\d{1,18}\s*")
 LARGEST = 2.0**1023  # So that the difference of two numbers is finite too.
+PLUS_MINUS = re.compile(r"\s*(?:±|\+/?[-−])\s*")
 WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
 
 
@@ -31,6 +32,11 @@ def to_number(given: Any) -> int | float:
     if not is_real or not abs(number) < LARGEST:
         raise _not_a_number(given)
     return int(number) if isinstance(number, Integral) else float(number)
+
+
+def split_error_bar(given: Any) -> list[Any]:
+    """`45 ± 3` as its two parts, and anything else alone."""
+    return PLUS_MINUS.split(given, 1) if isinstance(given, str) and ("±" in given or "+" in given) else [given]
 
 
 def unboxed(given: Any) -> Any:

@@ -29,6 +29,18 @@ def expected_improvement(gp: GP, best: float, exploration: float) -> Score:
     return score
 
 
+def augmented_improvement(gp: GP, best: float, exploration: float) -> Score:
+    """EI by more than the noise τ, times 1 − τ / √(σ² + τ²): one more result tells little where σ is small already."""
+    noise = math.sqrt(gp.noise)
+
+    def score(x: Array) -> Array:
+        mean, sd = gp.predict(x)
+        total = np.hypot(sd, noise)
+        return log_expected_improvement(mean, exploration * sd, best - noise) + np.log(sd**2 / total / (total + noise))
+
+    return score
+
+
 def probability_of_improvement(gp: GP, best: float) -> Score:
     def score(x: Array) -> Array:
         mean, sd = gp.predict(x)

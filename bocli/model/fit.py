@@ -29,10 +29,11 @@ class Fit(NamedTuple):
     gradient: Array
     hessian: Array
 
-    def given(self, x: Array, y: Array, counts: Array) -> "Fit":
-        """The same hyperparameters, given other results."""
-        gp = self.gp
-        return self._replace(gp=GP.given(gp.kernel, gp.prior_mean, x, self.warp(y), gp.noise, counts))
+    def given(self, x: Array, y: Array, counts: Array, errors: Array) -> "Fit":
+        """The same hyperparameters, given other results. Each is the mean of so many, and has such an error bar."""
+        gp, z = self.gp, self.warp(y)
+        variances = gp.noise / counts + self.warp.variances(z, errors)
+        return self._replace(gp=GP.given(gp.kernel, gp.prior_mean, x, z, gp.noise, variances))
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class PriorMean:
 class Evidence:
     """How well any settings explain these results."""
 
-    def __init__(self, x: Array, y: Array, prior: Prior):
-        self.x, self.y, self.prior = x, y, prior
+    def __init__(self, x: Array, y: Array, prior: Prior, errors: Array | None = None):
+        self.x, self.y, self.prior, self.errors = x, y, prior, errors
         self._gaps = distances(x, x, prior.unordered, prior.embeddings)
         self._worst = int(y.argmax())
 
@@ -66,7 +67,9 @@ class Evidence:
         level = prior.modes.pessimism * float(warp.z[self._worst])
         kernel, mean = prior.extended(kernel, PriorMean(level, prior.curvature))
         covariance, slopes = kernel.with_gradients(self.x, self._gaps)
-        whitener = inverse_factor(covariance, values[NOISE])
+        # The learned noise comes on top of the error bars. The gradient leaves out that the warp changes those too.
+        known = 0 if self.errors is None else warp.variances(warp.z, self.errors)
+        whitener = inverse_factor(covariance, values[NOISE] + known)
         whitened = whitener @ (warp.z - mean(self.x))
         weights, inverse = whitened @ whitener, whitener.T @ whitener
         z_slope, jacobian_slope = warp.gradients()
@@ -88,8 +91,8 @@ class Evidence:
         return Fit(gp, warp, settings, float(cost), gradient, hessian)
 
 
-def fit(x: Array, y: Array, prior: Prior) -> Fit:
-    evidence, (low, high) = Evidence(x, y, prior), _bounds(y, prior)
+def fit(x: Array, y: Array, prior: Prior, errors: Array | None = None) -> Fit:
+    evidence, (low, high) = Evidence(x, y, prior, errors), _bounds(y, prior)
     best = evidence.at(np.clip(prior.mode, low, high))
     stride = 1.0
     for _ in range(MAX_STEPS):

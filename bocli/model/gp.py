@@ -40,10 +40,10 @@ class GP:
         x: Array,
         z: Array,
         noise: float,
-        counts: Array | int = 1,
+        variances: Array | None = None,
     ) -> "GP":
-        """Each of `z` is the mean of so many results."""
-        whitener = inverse_factor(kernel(x, x), noise / counts)
+        """With `variances`, each of `z` has its own, in place of the noise."""
+        whitener = inverse_factor(kernel(x, x), noise if variances is None else variances)
         return cls(kernel, prior_mean, x, z, noise, whitener, whitener @ (z - prior_mean(x)))
 
     def condition(self, x: Array, z: Array, noise: float) -> "GP":

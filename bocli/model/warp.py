@@ -58,6 +58,10 @@ class Warp:
         centre, spread, _ = self._moments
         return self.offset * spread * np.exp(np.clip(centre + spread * z, 0, 700)) * self._range[1] * 2
 
+    def variances(self, z: Array, errors: Array) -> Array:
+        """Of results that have these standard errors. One that is as good as unknown is kept finite."""
+        return np.minimum(errors / self.slope(z), 1e3) ** 2
+
     def log_jacobian(self) -> float:
         """Of z by u, summed over the results."""
         return float(-np.log(self.u + self.offset).sum() - len(self.u) * np.log(self._moments[1]))

@@ -14,10 +14,9 @@ SLIPS = {"a misplaced decimal point": (10, 100, 1000, 0.1, 0.01, 0.001), "a wron
 
 
 def advise(study: Study, beliefs: Beliefs, importance: Mapping[str, Mapping[str, float]]) -> Iterator[str]:
-    typos = [text for metric in study.config.objective.goals for text in _typos(study, beliefs, metric)]
-    yield from typos
+    yield from (slips := typos(study, beliefs))
     points = study.ledger.dataset.ranked()
-    if typos or not points or len(study.config.objective.goals) > 1:
+    if slips or not points or len(study.config.objective.goals) > 1:
         return
     [(metric, shares)] = importance.items()
     for name, parameter in study.config.space.items():
@@ -46,6 +45,10 @@ def _log_scale(parameter: Range, points: list[Trial]) -> list[str]:
         f"The best values of {parameter.name} are crowded at the bottom of its range. It wants a log scale: "
         "add `log: true`."
     ]
+
+
+def typos(study: Study, beliefs: Beliefs) -> list[str]:
+    return [text for metric in study.config.objective.goals for text in _typos(study, beliefs, metric)]
 
 
 def _typos(study: Study, beliefs: Beliefs, metric: str) -> Iterator[str]:

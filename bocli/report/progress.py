@@ -15,7 +15,7 @@ from rich.console import Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
-from bocli.core.trial import Trial
+from bocli.core.trial import REPEATS, Trial
 from bocli.report import wording
 from bocli.report.terminal import budget_line, console, trials_table
 from bocli.run import stopping
@@ -74,11 +74,16 @@ class ProgressDisplay:
             self._snapshot = Snapshot(trials, ledger.finished, dict(ledger.counts), self._leader(ledger))
 
     def _line(self, trial: Trial, outcome: Outcome, ledger: Ledger) -> str:
-        count = f"{ledger.finished}/{self._limit}" if self._limit else ledger.finished
+        count = f"{ledger.finished}/{self._limit}" if ledger.finished <= (self._limit or 0) else ledger.finished
         result = wording.pairs(trial.metrics)
         if outcome.error:
             result = f"({outcome.error}; see {self._logs}/{outcome.logs})" if outcome.logs else f"({outcome.error})"
-        parts = [f"[{count}] trial {trial.id} {wording.state(trial)}", result, wording.pairs(trial.params, exact=True)]
+        again = " (again)" if trial.origin.why in REPEATS else ""
+        parts = [
+            f"[{count}] trial {trial.id} {wording.state(trial)}",
+            result,
+            wording.pairs(trial.params, exact=True) + again,
+        ]
         if not self._is_live:
             parts.append(self._leader(ledger))
         return "  ".join(part for part in parts if part)

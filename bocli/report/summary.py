@@ -1,23 +1,25 @@
 """A study at a glance, as plain data."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bocli.config import Config
 from bocli.core.errors import counted
 from bocli.core.trial import FINISHED, Trial
-from bocli.core.values import rounded
-from bocli.report import wording
+from bocli.report import claims, wording
 from bocli.run import stopping
 from bocli.store.definition import outdated_remark
+from bocli.store.evidence import Gain, is_all_noise
 from bocli.store.secrets import hidden_in_output
 from bocli.study import Study
+
+if TYPE_CHECKING:
+    from bocli.search.beliefs import Beliefs
 
 RECENT = 6
 ENOUGH_TO_MODEL = 6
 NO_SIGNAL = (
-    "There is no signal yet: the results do not differ. Check that the parameters reach the experiment, "
-    "or widen their ranges."
+    "There is no signal yet: the results {}. Check that the parameters reach the experiment, or widen their ranges."
 )
 
 
@@ -29,7 +31,8 @@ class Summary:
     limit: int | None
     front: list[Trial]  # With one objective, the incumbent alone.
     units: dict[str, str]  # Of the metrics that were printed with one.
-    defaults: Trial | None
+    versus_defaults: Gain | None
+    claims: list[str]  # What the evidence says of the incumbent.
     progress: list[float | None]  # The first objective's best after each finished trial.
     recent: list[Trial]
     pending: list[Trial]
@@ -52,20 +55,6 @@ class Summary:
         return "Recent and pending trials" if self.recent else "Pending trials"
 
     @property
-    def against_defaults(self) -> str | None:
-        if not self.defaults or len(self.front) != 1 or len(self.config.objective.goals) > 1:
-            return None
-        [metric] = self.config.objective.goals
-        before, now = self.defaults.metrics[metric], self.front[0].metrics[metric]
-        if self.defaults.params == self.front[0].params:
-            return "Nothing beats the defaults yet."
-        if not self.config.objective.is_feasible(self.defaults.metrics):
-            return f"The defaults ({rounded(before)}) miss a requirement."
-        share = f" ({abs(now / before - 1):.1%})" if before and now / before > 0 else ""
-        gain = self.config.objective.loss(metric, before - now)
-        return f"Beats the defaults ({rounded(before)}) by {rounded(gain, 3)}{share}."
-
-    @property
     def noise_remark(self) -> str | None:
         if not (pick := self.model_pick):
             return None
@@ -80,9 +69,9 @@ class Summary:
             facts = [f"The Pareto front has {counted(len(self.front), 'trial')}."]
         else:
             [best] = self.front
-            facts = [f"Best: {wording.result(best.metrics, self.units)} ({wording.title(best).lower()})."]
-        if self.against_defaults:
-            facts.append(self.against_defaults)
+            result = wording.result(best.metrics, self.units, bars=best.error_bars)
+            facts = [f"Best: {result} ({wording.title(best).lower()})."]
+        facts += self.claims
         if self.model_pick:
             facts.append(f"{self.noise_remark}, at {wording.pairs(self.model_pick.params, exact=True)}.")
         if self.counts:
@@ -101,6 +90,7 @@ class Summary:
             "limit": self.limit,
             "stop": self.stop,
             "best": [trial.as_json() for trial in self.front],
+            "versus_defaults": self.versus_defaults and self.versus_defaults.as_json(),
             "model_pick": self.model_pick and self.model_pick.as_json(),
             "pending": [trial.as_json() for trial in self.pending],
             "importance": self.importance,
@@ -113,8 +103,6 @@ def summarise(study: Study) -> Summary:
     finished, front = ledger.having(*FINISHED), study.front()
     stop = None if ledger.has_new_objective else ledger.stop
     met = stopping.rule_met(study, config.budget.trials) if not stop and not ledger.counts["pending"] else None
-    first_try = next((t for t in ledger.having("done") if t.origin.why == "defaults" and ledger.is_allowed(t)), None)
-    same_point = (point for point in ledger.dataset.ranked() if first_try and point.params == first_try.params)
     return Summary(
         config=config,
         counts={state: count for state, count in ledger.counts.items() if count},
@@ -122,7 +110,8 @@ def summarise(study: Study) -> Summary:
         limit=config.budget.trials,
         front=front,
         units={name: unit for name, unit in ledger.units.items() if unit},
-        defaults=first_try and next(same_point, first_try),
+        versus_defaults=study.versus_defaults(),
+        claims=claims.sentences(study),
         progress=_progress(study, finished),
         recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],
         pending=list(ledger.open.values()),
@@ -144,16 +133,28 @@ def _progress(study: Study, finished: list[Trial]) -> list[float | None]:
 
 
 def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
-    from bocli.report.advice import advise
+    from bocli.report.advice import advise, typos
 
     beliefs = study.beliefs()
     if not beliefs.has_model:
-        return {"advice": [NO_SIGNAL]} if beliefs.is_flat else {}
+        return {"advice": [NO_SIGNAL.format("do not differ")]} if beliefs.is_flat else {}
+    if _is_noise(study, beliefs):
+        # One typo can hide any pattern.
+        return {"advice": typos(study, beliefs) or [NO_SIGNAL.format("differ no more than noise would make them")]}
     importance = {metric: beliefs.importance(metric) for metric in study.config.objective.goals}
-    pick = beliefs.pick() if front and len(study.config.objective.goals) == 1 else None
+    pick = beliefs.pick() if front and len(study.config.objective.goals) == 1 and not front[0].confirmed else None
     return {
         "has_model": True,
         "importance": {metric: shares for metric, shares in importance.items() if shares},
         "advice": list(advise(study, beliefs, importance)),
         "model_pick": pick if pick and pick.params != front[0].params else None,
     }
+
+
+def _is_noise(study: Study, beliefs: "Beliefs") -> bool:
+    """Replicates tell best. Without enough of them, it is noise if no result can be predicted from the others."""
+    dataset, gain = study.ledger.dataset, study.versus_defaults()
+    if dataset.varies is False or (gain and gain.is_real):
+        return False
+    verdicts = ((metric, is_all_noise(metric, dataset)) for metric in study.config.objective.goals)
+    return all(beliefs.finds_no_pattern(metric) if verdict is None else verdict for metric, verdict in verdicts)

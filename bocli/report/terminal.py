@@ -56,8 +56,9 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
             yield "Units", _text(", ".join(f"{name} in {unit}" for name, unit in summary.units.items()))
     else:
         yield "Best", _point(summary.front[0], config, summary.units)
-        if summary.against_defaults:
-            yield "", _text(summary.against_defaults, "green")
+    is_real = bool(summary.versus_defaults and summary.versus_defaults.is_real)
+    for place, claim in enumerate(summary.claims):
+        yield "" if place else "Evidence", _text(claim, "green" if is_real and not place else "")
     if pick := summary.model_pick:
         yield "Model", _text(summary.noise_remark or "")
         yield "", _text(wording.pairs(pick.params, exact=True))
@@ -91,7 +92,7 @@ def _point(trial: Trial, config: Config, units: dict[str, str]) -> RenderableTyp
     values.add_column(overflow="fold")
     for name, value in trial.params.items():
         values.add_row(_text(name), _text(wording.with_unit(config, name, value)))
-    result = wording.result(trial.metrics, units)
+    result = wording.result(trial.metrics, units, bars=trial.error_bars)
     headline = Text.assemble(_text(result, "bold green"), f"  ({wording.title(trial).lower()})")
     return Group(headline, values if len(trial.params) <= 12 else _text(wording.pairs(trial.params, exact=True)))
 

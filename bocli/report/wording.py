@@ -15,6 +15,8 @@ REASONS = {
     "start": "is exploring, as there is no signal for a model yet",
     "earlier": "starts from what did well in an earlier study",
     "queued": "was queued",
+    "repeat": "repeats a point, to tell its worth from noise",
+    "confirm": "measures a point again, to confirm the winner",
     "explore": "is exploring",
     "refine": "is refining the best region",
 }
@@ -24,9 +26,18 @@ def pairs(values: Mapping[str, Value], exact: bool = False) -> str:
     return " ".join(f"{name}={to_text(value) if exact else short(value)}" for name, value in values.items())
 
 
-def result(metrics: Mapping[str, float], units: Mapping[str, str], exact: bool = False) -> str:
+def result(
+    metrics: Mapping[str, float], units: Mapping[str, str], exact: bool = False, bars: Mapping[str, float] = {}
+) -> str:
     """With the units, since `require`, `target` and typed results are in them."""
-    return " ".join(f"{pairs({name: value}, exact)} {units.get(name, '')}".rstrip() for name, value in metrics.items())
+    return " ".join(
+        f"{pairs({name: value}, exact)}{error_bar(bars, name)} {units.get(name, '')}".rstrip()
+        for name, value in metrics.items()
+    )
+
+
+def error_bar(bars: Mapping[str, float], name: str) -> str:
+    return f" ± {rounded(bars[name], 3)}" if name in bars else ""
 
 
 def short(value: Value) -> str:
@@ -44,10 +55,14 @@ def heading(config: Config, name: str) -> str:
 
 
 def title(trial: Trial) -> str:
+    if trial.confirmed and trial.id not in trial.replicates:
+        return f"Trial {trial.id}, as measured again in {listing(trial.replicates)}"
     return f"Trials {listing(trial.replicates)}, averaged" if trial.replicates else f"Trial {trial.id}"
 
 
 def state(trial: Trial) -> str:
+    if trial.state == "pruned" and trial.has_instances and not trial.outdated:
+        return f"pruned after {len({evaluation.instance for evaluation in trial.evaluations})}"
     return f"{trial.state} (outdated)" if trial.outdated else trial.state
 
 
@@ -85,14 +100,15 @@ def reason(study: Study, trial: Trial) -> str:
 def recorded(study: Study, trial: Trial) -> str:
     if trial.state != "done":
         return f"Trial {trial.id} is recorded as {trial.state}."
-    text, front = f"Trial {trial.id}: {result(trial.metrics, study.ledger.units, exact=True)}.", study.front()
+    shown = result(trial.metrics, study.ledger.units, exact=True, bars=trial.error_bars)
+    text, front = f"Trial {trial.id}: {shown}.", study.front()
     if not study.config.objective.is_feasible(trial.metrics):
         return f"{text} It misses a requirement."
     if trial.outdated:
         return f"{text} It was measured for another objective. To make it count: bocli keep {trial.id}"
     if not study.ledger.is_allowed(trial):
         return f"{text} Today's space and constraints rule it out."
-    leads = any(trial.id in (point.id, *point.replicates) for point in front)
+    leads = study.ledger.dataset.key(trial) in map(study.ledger.dataset.key, front)
     if len(study.config.objective.goals) > 1:
         return f"{text} It is {'on' if leads else 'behind'} the Pareto front."
     if not front:

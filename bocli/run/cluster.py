@@ -1,6 +1,7 @@
 """Runs jobs on a dask.distributed cluster."""
 
 import logging
+import math
 import os
 import signal
 import threading
@@ -51,6 +52,9 @@ class ClusterWorkers:
 
     def capacity(self) -> int:
         return self._limit or max(1, self._threads())
+
+    def free_cores(self) -> float:
+        return math.inf
 
     def is_stalled(self) -> bool:
         was_stalled, self._was_stalled = self._was_stalled, not self._threads()

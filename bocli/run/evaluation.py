@@ -1,4 +1,4 @@
-"""Carries out a job: each evaluation of the command, with its retries and repeats."""
+"""Carries out a job: each evaluation of the command, on each instance, with its retries and repeats."""
 
 import json
 import os
@@ -9,10 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from bocli.config.instances import INSTANCE_VARIABLE
 from bocli.core.errors import BocliError
 from bocli.core.trial import CRASHED, Evaluation
 from bocli.core.units import converted_curve
-from bocli.run.job import Job, Outcome, Symptom
+from bocli.run.job import Call, Job, Outcome, Symptom
 from bocli.run.process import CannotStart, Exit, run_process
 from bocli.run.pruning import Progress, thinned
 from bocli.run.reading import output
@@ -32,9 +33,12 @@ IsCancelled = Callable[[], bool]
 
 def run_job(job: Job, is_cancelled: IsCancelled) -> Outcome:
     evaluations: list[Evaluation] = []
-    for repeat in range(job.repeats):
+    for call in job.calls:
+        is_next_instance = bool(evaluations) and call.instance != evaluations[-1].instance
+        if job.race and is_next_instance and job.race.is_lost(evaluations):
+            return Outcome("pruned", tuple(evaluations))
         for _ in range(1 + job.retries):
-            outcome = evaluate(job, (job.seed + repeat) % 2**31, is_cancelled)
+            outcome = evaluate(job, call, is_cancelled)
             if outcome.state not in CRASHED:
                 break
         evaluations += outcome.evaluations
@@ -43,10 +47,10 @@ def run_job(job: Job, is_cancelled: IsCancelled) -> Outcome:
     return outcome if outcome.state == "interrupted" else replace(outcome, evaluations=tuple(evaluations))
 
 
-def evaluate(job: Job, seed: int, is_cancelled: IsCancelled) -> Outcome:
+def evaluate(job: Job, call: Call, is_cancelled: IsCancelled) -> Outcome:
     """Runs the command once. Trouble with the machine is an error and not an outcome: it says nothing of the point."""
     try:
-        return Outcome("interrupted") if is_cancelled() else _Evaluation(job, seed, is_cancelled).run()
+        return Outcome("interrupted") if is_cancelled() else _Evaluation(job, call, is_cancelled).run()
     except OSError as error:
         raise BocliError(
             f"Cannot evaluate a trial in {job.logs.parent}: {error.strerror or error}. "
@@ -55,40 +59,39 @@ def evaluate(job: Job, seed: int, is_cancelled: IsCancelled) -> Outcome:
         ) from None
 
 
-def _new_folder(first: Path) -> Path:
+def _new_folder(first: Path, number: int) -> Path:
     """7, 7-2, 7-3, …: a new one for each evaluation, even where an earlier history left some."""
     first.parent.mkdir(parents=True, exist_ok=True)
-    folder, number = first, 1
     while True:
+        folder = first if number == 1 else first.with_name(f"{first.name}-{number}")
         try:
             folder.mkdir()
         except FileExistsError:
             number += 1
-            folder = first.with_name(f"{first.name}-{number}")
         else:
             return folder
 
 
 class _Evaluation:
-    def __init__(self, job: Job, seed: int, is_cancelled: IsCancelled):
-        self._job, self._seed, self._is_cancelled = job, seed, is_cancelled
-        self._logs = _new_folder(job.logs)
+    def __init__(self, job: Job, call: Call, is_cancelled: IsCancelled):
+        self._job, self._call, self._is_cancelled = job, call, is_cancelled
+        self._logs = _new_folder(job.logs, call.number)
         self._progress = Progress(job.pruner, job.reader, self._logs) if job.pruner else None
-        self._measured = Evaluation({}, seed=seed)
+        self._measured = Evaluation({}, seed=call.seed, instance=call.instance)
 
     def run(self) -> Outcome:
         job, logs, env = self._job, self._logs, self._environment()
         (logs / "params.json").write_text(json.dumps(job.params) + "\n")
         if not job.reader.result_file:
             return self._run(env, lambda: [logs / "stdout", logs / "stderr"])
-        result_file = ResultFile(job.reader.result_file, " ".join(job.argv), logs, job.cwd, env)
+        result_file = ResultFile(job.reader.result_file, " ".join(self._call.argv), logs, job.cwd, env)
         with result_file.turn(self._is_cancelled):
             return Outcome("interrupted") if self._is_cancelled() else self._run(env, result_file.written)
 
     def _run(self, env: dict[str, str], files: Callable[[], list[Path]]) -> Outcome:
         job = self._job
         try:
-            exit = run_process(job.argv, job.cwd, env, self._logs, self._reason_to_end)
+            exit = run_process(self._call.argv, job.cwd, env, self._logs, self._reason_to_end)
         except CannotStart as error:
             return self._failure(str(error), "broken")
         self._measured = self._measured._replace(seconds=round(exit.seconds, 4))
@@ -117,7 +120,9 @@ class _Evaluation:
         env |= self._job.variables
         env["BOCLI_TRIAL_DIR"] = str(self._logs)
         env["BOCLI_PARAMS"] = str(self._logs / "params.json")
-        env["BOCLI_TRIAL_SEED"] = str(self._seed)
+        env["BOCLI_TRIAL_SEED"] = str(self._call.seed)
+        if self._call.instance:
+            env[INSTANCE_VARIABLE] = self._call.instance
         if self._progress:
             env.setdefault("PYTHONUNBUFFERED", "1")  # Or Python would hold the steps back until the end.
         return env
@@ -145,6 +150,7 @@ class _Evaluation:
         return self._failure(f"exit status {exit.status}", "broken" if is_broken else "crash")
 
     def _failure(self, error: str, symptom: Symptom, state: str = "failed") -> Outcome:
+        error = f"on {self._call.instance}: {error}" if self._call.instance else error
         # If a full disk is what made the command fail, this raises, and so the point is not blamed.
         (self._logs / "error").write_text(error + "\n", encoding="utf-8", errors="backslashreplace")
         tail = output.last_lines(self._logs / "stderr", TAIL_LINES)

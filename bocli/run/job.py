@@ -1,17 +1,22 @@
 """What goes to a worker, and what comes back. Both are plain data, so that they can travel to another machine."""
 
+import itertools
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from bocli.config import Config
-from bocli.core.trial import Evaluation, Trial, mean_metrics, trial_variables
+from bocli.config.instances import INSTANCE
+from bocli.core.trial import REPEATS, Evaluation, Trial, mean_metrics, trial_variables
 from bocli.core.units import in_units
 from bocli.core.values import Metrics, Params
 from bocli.run.command.template import Template
-from bocli.run.pruning import Pruner
+from bocli.run.pruning import Pruner, pruner_for
+from bocli.run.racing import Race, race_for
 from bocli.run.reading.metrics import MetricReader
+from bocli.store.events import digest
+from bocli.study import Study
 
 # Of a failure. "broken": the command cannot work. "silent": it ran, and gave no metric that can be read.
 Symptom = Literal["crash", "broken", "silent"]
@@ -39,7 +44,7 @@ class Outcome:
             units = {name: units.get(name, unit) for name, unit in printed}
             return replace(self, evaluations=tuple(in_units(evaluation, units) for evaluation in self.evaluations))
         except ValueError as error:
-            unmeasured = tuple(Evaluation({}, run.seconds, run.seed) for run in self.evaluations)
+            unmeasured = tuple(run._replace(metrics={}, curves={}, units={}) for run in self.evaluations)
             return Outcome("failed", unmeasured, str(error), symptom="silent")
 
     def of(self, trial: Trial) -> Trial:
@@ -49,34 +54,60 @@ class Outcome:
         )
 
 
+class Call(NamedTuple):
+    """One evaluation to be made."""
+
+    argv: list[str]
+    seed: int
+    instance: str = ""
+    number: int = 1  # Within its trial.
+
+
 @dataclass(frozen=True)
 class Job:
-    argv: list[str]
+    calls: list[Call]
     params: Params
     variables: dict[str, str]
     cwd: Path
     logs: Path
-    seed: int
     reader: MetricReader
     timeout: float | None
     retries: int
-    repeats: int
     pruner: Pruner | None
+    race: Race | None
 
     @classmethod
-    def of(cls, trial: Trial, config: Config, logs: Path, seed: int, slot: int, pruner: Pruner | None) -> "Job":
-        objective = config.objective_keys
+    def of(cls, trial: Trial, study: Study, logs: Path, slot: int) -> "Job":
+        config, ledger, objective = study.config, study.ledger, study.config.objective_keys
         variables = {name: text for name, text in trial_variables(trial, config.space).items() if text is not None}
+        may_end_early = trial.origin.why not in ("defaults", *REPEATS)  # These are run to be compared.
+        pruner = pruner_for(config, ledger)
         return cls(
-            argv=Template.of(config).argv(trial.params),
+            calls=_calls(trial, study),
             params=trial.params,
             variables=variables | {"BOCLI_SLOT": str(slot)},
             cwd=config.folder.resolve(),
             logs=logs.resolve(),
-            seed=seed,
             reader=MetricReader.of(config),
             timeout=objective.timeout,
             retries=objective.retries,
-            repeats=objective.repeats,
-            pruner=pruner,
+            pruner=pruner if may_end_early or not pruner else replace(pruner, leader=[]),
+            race=race_for(config, ledger) if may_end_early else None,
         )
+
+
+def _calls(trial: Trial, study: Study) -> list[Call]:
+    """Rivals meet the instances in one order, and with the same seeds. A point that is measured again gets new ones."""
+
+    def seed(*parts: object) -> int:
+        return zlib.crc32(repr((study.seed, *parts)).encode())
+
+    config, template, spent = study.config, Template.of(study.config), study.ledger.spent
+    if config.instances:
+        draw = trial.origin.round or (spent if trial.origin.why in REPEATS else "")
+        order = sorted(config.instances, key=lambda name: digest([study.seed, name]))
+        firsts = [Call(template.argv(trial.params | {INSTANCE: name}), seed(name, draw), name) for name in order]
+    else:  # Not from the id, so that a retry gets the seed of the trial that it replaces.
+        firsts = [Call(template.argv(trial.params), seed(trial.params, spent))]
+    every = enumerate(itertools.product(firsts, range(config.objective_keys.repeats)), 1)
+    return [call._replace(seed=(call.seed + repeat) % 2**31, number=number) for number, (call, repeat) in every]

@@ -5,7 +5,6 @@ import math
 import queue
 import signal
 import time
-import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,10 +13,11 @@ from typing import NamedTuple
 from bocli.core.errors import BocliError, Exhausted, counted
 from bocli.core.trial import CRASHED, Trial
 from bocli.run import rescue, stopping
+from bocli.run.confirming import Confirmer
 from bocli.run.failures import Failures, control_point, last_words
 from bocli.run.job import Job, Outcome
 from bocli.run.lease import Lease, logs_folder
-from bocli.run.pruning import no_steps_remark, pruner_for
+from bocli.run.pruning import no_steps_remark
 from bocli.run.signals import Cancellation
 from bocli.run.workers import Workers
 from bocli.store.events import Stop
@@ -31,7 +31,7 @@ Show = Callable[[Trial, Outcome | None], None]  # Called as a trial starts, and 
 
 @dataclass(frozen=True)
 class Ending:
-    rule: str  # A key of `budget`, or "exhausted", "failing", "outage", "config" or "signal".
+    rule: str  # A key of `budget`, or "exhausted", "confirmed", "failing", "outage", "config" or "signal".
     reason: str
     signal: int = 0
     output: str = ""  # What the command printed, which is never recorded.
@@ -45,13 +45,17 @@ class Running(NamedTuple):
 
 
 class Loop:
-    """`follow_config` is called before each trial. It raises BocliError if the run cannot go on under the new one."""
+    """`follow_config` is called before each trial. It raises BocliError if the run cannot go on under the new one.
 
-    def __init__(self, study: Study, workers: Workers, show: Show, follow_config: Callable[[], None]):
+    Unless it `searches`, it runs only the confirmations that are queued, whatever the budget.
+    """
+
+    def __init__(self, study: Study, workers: Workers, show: Show, follow_config: Callable[[], None], searches: bool):
         assert study.config.history
         self._study, self._workers, self._show, self._follow_config = study, workers, show, follow_config
         self._logs, self._lease = logs_folder(study.config.history), Lease(study.config.history)
-        self._started = time.monotonic()
+        self._started, self._searches = time.monotonic(), searches
+        self.confirmer = Confirmer(study, workers)
         self._slots: dict[int, Running] = {}
         # Workers post a slot, its outcome and the time here. A signal posts None, to end the wait.
         self._inbox: queue.SimpleQueue[tuple[int, Outcome | BaseException, float] | None] = queue.SimpleQueue()
@@ -72,7 +76,7 @@ class Loop:
                 self._wind_down()
                 if self._outage:
                     self._withdraw_streak()
-            if ending.rule not in ("signal", "config"):
+            if ending.rule not in ("signal", "config", "confirmed"):
                 self._record(ending)
         return ending
 
@@ -101,7 +105,8 @@ class Loop:
                 return Ending("config", str(error))
             if self._start_control(is_ending=False):
                 return None
-            trial = self._next_trial()
+            if not (trial := self._next_trial()):
+                return None
             if isinstance(trial, Ending):
                 return None if not self._slots and self._start_control(is_ending=True) else trial
             self._start(trial, self._job(trial, str(trial.id)))
@@ -109,8 +114,9 @@ class Loop:
             self._collect(timeout=0)
         return None
 
-    def _next_trial(self) -> Trial | Ending:
-        study = self._study
+    def _next_trial(self) -> Trial | Ending | None:
+        """None while the next one has to wait for those that are running."""
+        study, running = self._study, [running.trial for running in self._slots.values()]
         # One transaction, so that runs which share a history also share its budget.
         with study.transaction() as ledger:
             if (last := self._failures.hopeless()) and not control_point(ledger, study.config):
@@ -120,12 +126,24 @@ class Loop:
                 return ending
             for lost in self._lease.lost_trials(ledger):
                 self._recover(lost, ledger)
-            if met := stopping.rule_met(study, stopping.trial_limit(study)):
+            if not self._searches and not study.waiting_repeats:
+                return Ending("confirmed", "the confirmation is complete")
+            met = stopping.rule_met(study, stopping.trial_limit(study)) if self._searches else None
+            if self._searches and not self.confirmer.queue(running, self._time_left(), is_ending=bool(met)):
+                return None
+            if met and not (self.confirmer.has_room and study.waiting_repeats):
                 return Ending(*met)
             try:
-                return study.suggest_batch(1, runner=self._lease.name)[0]
+                return self._suggestion(running)
             except Exhausted as error:
-                return Ending("exhausted", error.reason)
+                if not self.confirmer.queue(running, self._time_left(), is_ending=True):
+                    return None
+                return self._suggestion(running) if study.waiting_repeats else Ending("exhausted", error.reason)
+
+    def _suggestion(self, running: list[Trial]) -> Trial | None:
+        if self.confirmer.would_crowd(running):
+            return None
+        return self._study.suggest_batch(1, runner=self._lease.name)[0]
 
     def _recover(self, lost: Trial, ledger: Ledger) -> None:
         study = self._study
@@ -137,10 +155,13 @@ class Loop:
             study.remark(f"Trial {lost.id} was lost with an earlier run, and will be tried again.")
 
     def _time_out(self) -> Ending | None:
-        limit = self._study.config.budget.time or math.inf
-        if time.monotonic() - self._started > limit:
-            return Ending("time", f"the time limit of {limit:g} s is reached (budget.time)")
+        if self._time_left() < 0:
+            return Ending("time", f"the time limit of {self._study.config.budget.time:g} s is reached (budget.time)")
         return None
+
+    def _time_left(self) -> float:
+        limit = self._study.config.budget.time if self._searches else None
+        return self._started + (limit or math.inf) - time.monotonic()
 
     def _start_control(self, is_ending: bool) -> bool:
         study, failures = self._study, self._failures
@@ -152,15 +173,14 @@ class Loop:
         job = self._job(
             point._replace(id=study.ledger.next_id, params=study.config.space.active(point.params)), "check"
         )
-        seed = point.evaluations[0].seed if point.evaluations else None
-        self._start(point, replace(job, pruner=None, repeats=1, seed=job.seed if seed is None else seed), True)
+        call = job.calls[0]
+        if point.evaluations and (seed := point.evaluations[0].seed) is not None:
+            call = call._replace(seed=seed)
+        self._start(point, replace(job, calls=[call], pruner=None), True)
         return True
 
     def _job(self, trial: Trial, folder: str) -> Job:
-        study, ledger = self._study, self._study.ledger
-        # Not from the id, so that a retry gets the seed of the trial that it replaces.
-        seed = zlib.crc32(repr((study.seed, trial.params, ledger.spent)).encode())
-        return Job.of(trial, study.config, self._logs / folder, seed, self._slot(), pruner_for(study.config, ledger))
+        return Job.of(trial, self._study, self._logs / folder, self._slot())
 
     def _slot(self) -> int:
         return next(slot for slot in itertools.count() if slot not in self._slots)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Protocol
 
+from bocli.run.crowding import free_cores
 from bocli.run.evaluation import run_job
 from bocli.run.job import Job, Outcome
 
@@ -12,6 +13,9 @@ Report = Callable[[Outcome | BaseException], None]
 
 class Workers(Protocol):
     def capacity(self) -> int: ...
+
+    def free_cores(self) -> float:
+        """As the run began; infinite where somebody else shares them out."""
 
     def is_stalled(self) -> bool:
         """Whether there is nobody to run a job, so that waiting for one may never end."""
@@ -26,11 +30,14 @@ class Workers(Protocol):
 
 class LocalWorkers:
     def __init__(self, count: int):
-        self._count = count
+        self._count, self._free_cores = count, free_cores()
         self._cancelled = threading.Event()
 
     def capacity(self) -> int:
         return self._count
+
+    def free_cores(self) -> float:
+        return self._free_cores
 
     def is_stalled(self) -> bool:
         return False

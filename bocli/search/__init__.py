@@ -6,6 +6,7 @@ leaves the choice to a random draw.
 
 from importlib import import_module
 
+from bocli.core.errors import Exhausted
 from bocli.model.arrays import one_thread
 from bocli.search.bayes.start import defaults
 from bocli.search.methods import grid, random
@@ -15,6 +16,21 @@ __all__ = ["Problem", "Proposal", "propose"]
 
 
 def propose(problem: Problem) -> Proposal:
+    """Where results vary, a space has more to tell after each of its points has been tried."""
+    try:
+        return _propose(problem)
+    except Exhausted:
+        if problem.config.search.method == "grid" or not problem.ledger.dataset.varies:
+            raise
+        from bocli.search.bayes.replication import replicate
+        from bocli.search.bayes.surrogate import Surrogate
+
+        if proposal := replicate(Surrogate(problem)):
+            return proposal
+        raise
+
+
+def _propose(problem: Problem) -> Proposal:
     method = import_module(f"bocli.search.methods.{problem.config.search.method}")
     problem.read_sheets()
     if problem.library and not len(problem.library.rows):

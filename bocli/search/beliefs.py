@@ -21,6 +21,8 @@ from bocli.search.problem import Problem
 COVERAGE = 0.9
 FEWEST = 3  # Results, for a prediction.
 ENOUGH_TO_DOUBT = 8  # Results, for calling one of them strange.
+ENOUGH_TO_DENY = 12  # Results, for saying that there is no pattern in them,
+LEAST_SKILL = 0.85  # where more than this share of their variance is left unexplained.
 QUIET = 0.02  # Noise below this share of the results' spread cannot have made the best one lucky.
 
 
@@ -36,6 +38,13 @@ class Beliefs:
     @property
     def has_model(self) -> bool:
         return len(self._results.y) >= FEWEST and self._results.has_signal
+
+    @one_thread()
+    def finds_no_pattern(self, metric: str) -> bool:
+        """Whether enough results are each predicted from the others little better than by their mean."""
+        gp = self._model(metric).gp
+        misses = gp.z - gp.leave_one_out()[0]
+        return len(gp.z) >= ENOUGH_TO_DENY and bool(np.mean(misses**2) > LEAST_SKILL * gp.z.var())
 
     def predict(self, params: Params) -> dict[str, Estimate]:
         if not self.has_model:
@@ -83,20 +92,24 @@ class Beliefs:
         return sorted(suspects | {index for index, gap in gaps.items() if gap > 0.3 * (y[high] - y[low])})
 
     @one_thread()
-    def pick(self) -> Trial:
-        """The point whose true value is expected to be best, with that expectation. There must be an incumbent."""
+    def ranked(self) -> list[Trial]:
+        """The leading points by the true value that is expected of each, with that expectation. For one objective."""
         objective = self._problem.config.objective
         [metric] = objective.goals
         points = self._problem.ledger.dataset.ranked()[:KEPT]
         rows = self._problem.domain.encode([point.params for point in points])
         usable = np.flatnonzero(~np.isinf(rows).any(axis=1))
         if not self.has_model or not len(usable):
-            return points[0]
+            return points
         beliefs = self.estimates(metric, rows[usable], with_noise=False)
-        is_noisy = self._model(metric).gp.noise > QUIET**2
-        best = min(range(len(usable)), key=lambda i: objective.loss(metric, beliefs[i].mean)) if is_noisy else 0
-        point = points[usable[best]]
-        return point._replace(predicted={metric: beliefs[best]})
+        points = [points[index]._replace(predicted={metric: belief}) for index, belief in zip(usable, beliefs)]
+        if self._model(metric).gp.noise > QUIET**2 or self._problem.ledger.dataset.varies:
+            points.sort(key=lambda point: objective.loss(metric, point.predicted[metric].mean))
+        return points
+
+    def pick(self) -> Trial:
+        """There must be an incumbent."""
+        return self.ranked()[0]
 
     @one_thread()
     def expected_gain(self) -> float | None:

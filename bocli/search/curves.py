@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bocli.core.instances import Scale, by_instance
 from bocli.core.objective import Objective
 from bocli.core.trial import Trial
 from bocli.model.arrays import Array
@@ -27,4 +28,18 @@ def extrapolate(trials: list[Trial], losses: Array, objective: Objective) -> Arr
             reached = objective.least_loss(curve, step)
             nearest = np.abs(by_step[step] - reached).argsort(kind="stable")[:NEIGHBOURS]
             estimates[index] = max(reached + np.median((finals - by_step[step])[nearest]), floor)
+    return estimates
+
+
+def over_all_instances(trials: list[Trial], losses: Array, objective: Objective) -> Array:
+    """A trial that was dropped stays as far behind the leader as it was on the instances that it ran."""
+    metric, estimates = next(iter(objective.goals)), losses.copy()
+    finished = [index for index, trial in enumerate(trials) if trial.state == "done" and trial.has_instances]
+    if not finished:
+        return losses
+    leader = min(finished, key=losses.__getitem__)
+    scale = Scale.of(leading := by_instance(trials[leader].evaluations, metric))
+    for index, trial in enumerate(trials):
+        if trial.state == "pruned" and (gaps := scale.gaps(by_instance(trial.evaluations, metric), leading)):
+            estimates[index] = scale.moved(losses[leader], max(objective.loss(metric, np.mean(gaps)), 1e-9))
     return estimates

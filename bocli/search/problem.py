@@ -12,7 +12,7 @@ import numpy as np
 from bocli.config import Config
 from bocli.core.errors import BocliError, Exhausted, counted, listing
 from bocli.core.space import Choice
-from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial
+from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial, error_bars
 from bocli.core.values import Metrics, Params, to_text
 from bocli.model.arrays import Array, Indices, Mask, Score
 from bocli.model.embedding import Embeddings
@@ -156,9 +156,18 @@ class Problem:
     def pending(self) -> Array:
         return self._encode(list(self.ledger.open.values()))[1]
 
-    def replicate_losses(self, point: Trial, metric: str) -> list[float]:
-        results = [self.ledger.trials[id].metrics for id in point.replicates]
-        return [self.config.objective.loss(metric, metrics[metric]) for metrics in results if metric in metrics]
+    def replicates(self, point: Trial, metric: str) -> list[tuple[float, float]]:
+        """The loss and the error bar of each, if there are several."""
+        goals, dataset = list(self.config.objective.goals), self.ledger.dataset
+        trials = [trial for id in point.replicates if metric in (trial := self.ledger.trials[id]).metrics]
+        losses = [dataset.losses(t)[goals.index(metric)] if metric in goals else t.metrics[metric] for t in trials]
+        return list(zip(losses, error_bars(trials, metric)))
+
+    def error_bars(self, places: Indices, metric: str) -> Array:
+        """Of these results; 0 where there are none."""
+        if not self.ledger.dataset.varies:
+            return np.zeros(len(places))
+        return np.array(error_bars([self.results.trials[place] for place in places], metric), dtype=float)
 
     def excess(self, results: Sequence[Metrics]) -> Array:
         """(result, requirement), as in `Results`."""
@@ -196,18 +205,18 @@ class Problem:
         is_proved = is_coarse or (walked and not has_reals)
         points = f"point{' on the grid' if is_coarse else ''}{among}"
         finer = "Raise search.points, or use another method." if is_coarse else ""
-        if rules and not any(map(self._could_suggest, self.ledger.trials.values())):
+        if rules and not any(map(self.could_suggest, self.ledger.trials.values())):
             fix = finer or ("Fix other values." if fixed else "Loosen them, or widen the ranges and use finer steps.")
             if not (is_proved or self.region.is_provably_empty):
                 return BocliError(f"The search found no {points} that satisfies the constraints ({rules}). {fix}")
             verdict = "" if fixed or is_coarse else ", so they are impossible"
             return BocliError(f"No {points} satisfies the constraints ({rules}){verdict}. {fix}")
-        fix = finer or "Widen the space, or repeat a point with `bocli probe`."
+        fix = finer or "Widen the space, or measure the best points again with `bocli confirm`."
         if is_proved:
             return Exhausted(f"the space is exhausted: every {points} has been tried or is pending", fix)
         return Exhausted(f"the search finds no new {points} that the space allows, though there may be some", fix)
 
-    def _could_suggest(self, trial: Trial) -> bool:
+    def could_suggest(self, trial: Trial) -> bool:
         space, params = self.config.space, trial.params
         if trial.state in WITHDRAWN or trial.outdated or space.missing(params) or not space.agrees(params, self.fixed):
             return False
@@ -226,13 +235,12 @@ class Problem:
         scored = [*self.ledger.dataset.points, *(t for t in pruned if config.objective.is_measured(t.metrics))]
         scored.sort(key=lambda trial: trial.id)
         trials, x = self._encode(scored)
-        y = np.array([config.objective.losses(trial.metrics) for trial in trials]).reshape(
-            len(trials), len(config.objective.goals)
-        )
+        y = np.array(list(map(self.ledger.dataset.losses, trials))).reshape(len(trials), len(config.objective.goals))
         if pruned:
-            from bocli.search.curves import extrapolate
+            from bocli.search.curves import extrapolate, over_all_instances
 
             y[:, 0] = extrapolate(trials, y[:, 0], config.objective)
+            y[:, 0] = over_all_instances(trials, y[:, 0], config.objective)
         excess = self.excess([trial.metrics for trial in trials])
         allowed = np.array(list(map(self.ledger.is_allowed, trials)), dtype=bool)
         counts = np.array([len(trial.replicates) or 1 for trial in trials], dtype=float)

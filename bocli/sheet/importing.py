@@ -95,7 +95,8 @@ class _Importer:
             fate = RECORDED if row.has_ended else EMPTY
         if fate == RECORDED:
             state, metrics = row.outcome(self._config)
-            self._study.record(trial._replace(state=state, params=params, metrics=metrics, note=note))
+            bars = entry.read_error_bars(self._config, row.result)
+            self._study.record(trial._replace(state=state, params=params, metrics=metrics, error_bars=bars, note=note))
             self._finished_at[trial.id] = row.line
         elif (params, note) != (trial.params, trial.note):
             self._study.record(trial._replace(params=params, note=note))
@@ -139,7 +140,8 @@ class _Importer:
             raise BocliError("This row has a result, but no id and no parameters. Add them, or remove the row.")
         params = entry.read_point(self._config, row.params)
         state, metrics = row.outcome(self._config)
-        self._points.append(Point(row, params, state, metrics, self._marker(params, metrics)))
+        bars = entry.read_error_bars(self._config, row.result)
+        self._points.append(Point(row, params, state, metrics, self._marker(params, metrics), bars))
 
     def _take_own_points(self) -> None:
         earlier = [t for t in self._ledger.trials.values() if t.origin.sheet and t.id not in self._named]
@@ -151,9 +153,9 @@ class _Importer:
         measured = {key(trial.params): trial.id for trial in earlier if trial.state == "done"}
         fresh: list[Trial] = []
         first_id, today = self._ledger.next_id, self._ledger.today["config"]
-        for row, params, state, metrics, mark in self._points:
+        for row, params, state, metrics, mark, bars in self._points:
             if trial := known.get(row.line):
-                self.fates[self._complete(trial, state, metrics)] += 1
+                self.fates[self._complete(trial, state, metrics, bars)] += 1
                 continue
             self._notice_strays(params)
             if measured and (twin := measured.get(key(params))):
@@ -161,7 +163,8 @@ class _Importer:
                     "Added {} to points of an earlier import", f"line {row.line} is a replicate of trial {twin}"
                 )
             origin = Origin(sheet=":".join((*mark, family, file)))
-            fresh.append(Trial(first_id + len(fresh), state, params, metrics, row.note or "", origin, config=today))
+            id, note = first_id + len(fresh), row.note or ""
+            fresh.append(Trial(id, state, params, metrics, note, origin, config=today, error_bars=bars))
         self._study.record_all(fresh)
         self.fates.update(RECORDED for _ in fresh)
 
@@ -189,11 +192,14 @@ class _Importer:
             f"If so, run `{correction(self._config, trial, point.row, params)}`."
         )
 
-    def _complete(self, trial: Trial, state: str, metrics: Metrics) -> str:
-        """A known row may have gained a metric."""
-        if trial.state != state or metrics.keys() <= trial.metrics.keys():
+    def _complete(self, trial: Trial, state: str, metrics: Metrics, bars: Metrics) -> str:
+        """A known row may have gained a metric, or have another error bar."""
+        bars = {name: bar for name, bar in bars.items() if trial.metrics.get(name, metrics[name]) == metrics[name]}
+        if trial.state != state or (
+            metrics.keys() <= trial.metrics.keys() and bars.items() <= trial.error_bars.items()
+        ):
             return KNOWN
-        self._study.record(trial._replace(metrics=metrics | trial.metrics))
+        self._study.record(trial._replace(metrics=metrics | trial.metrics, error_bars={**trial.error_bars, **bars}))
         return COMPLETED
 
     def _notice_strays(self, params: Params) -> None:

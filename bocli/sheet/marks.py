@@ -32,6 +32,7 @@ class Point(NamedTuple):
     state: str
     metrics: Metrics
     mark: tuple[str, str]  # Its core and its rest.
+    error_bars: Metrics
 
 
 class Marker:

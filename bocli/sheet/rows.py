@@ -10,7 +10,7 @@ from typing import NamedTuple
 from bocli.config import Config, entry
 from bocli.core.errors import BocliError
 from bocli.core.trial import CRASHED, Trial
-from bocli.core.values import Metrics, Params, Value, to_number, to_text
+from bocli.core.values import Metrics, Params, Value, split_error_bar, to_number, to_text
 from bocli.sheet.writing import read_back
 
 NEW = "new"  # In place of an id: the row corrects no earlier one.
@@ -64,7 +64,7 @@ class Row(NamedTuple):
         """The cells that disagree with a finished trial."""
         return (
             {name: to_text(value) for name, value in params.items() if value != trial.params.get(name)}
-            | {name: cell for name, cell in self.result.items() if not _shows(cell, trial.metrics.get(name, ""))}
+            | {name: cell for name, cell in self.result.items() if not _shows_result(cell, trial, name)}
             | {name: "failed" for name in self.failed if name in trial.metrics}
         )
 
@@ -90,6 +90,11 @@ def _is_unchanged(config: Config, trial: Trial, name: str, cell: str) -> bool:
         with suppress(ValueError):
             return to_number(cell) == to_number(value)
     return False
+
+
+def _shows_result(cell: str, trial: Trial, metric: str) -> bool:
+    """A cell without an error bar says nothing of it."""
+    return all(map(_shows, split_error_bar(cell), (trial.metrics.get(metric, ""), trial.error_bars.get(metric, ""))))
 
 
 def _shows(cell: str, value: Value) -> bool:

@@ -11,7 +11,7 @@ from bocli.store.events import Event
 from bocli.store.secrets import HIDDEN
 
 READING = ("pattern", "result_file")  # Format 1 did not record these.
-MEANING = ("command", *READING)  # The keys of `objective` that say what is measured.
+MEANING = ("command", *READING, "instances")  # The keys of `objective` that say what is measured.
 
 
 def differences(old: Event, new: Event) -> list[str]:
@@ -21,7 +21,13 @@ def differences(old: Event, new: Event) -> list[str]:
     if not old.get("command") or not new.get("command"):
         return []
     keys = [] if _is_same_command(old["command"], new["command"], new["space"].keys() - old["space"]) else ["command"]
-    return keys + [key for key in READING if key in old and old[key] != new.get(key)]
+    keys += [key for key in READING if key in old and old[key] != new.get(key)]
+    return keys + ["instances"] * (_set_of(old) != _set_of(new))
+
+
+def _set_of(study: Event) -> str:
+    """The count and the digest of its instances, by whichever glob they were found."""
+    return str(study.get("instances") or "").rpartition(" (")[2]
 
 
 def _is_same_command(old: str, new: str, added: Collection[str]) -> bool:

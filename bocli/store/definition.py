@@ -9,7 +9,7 @@ from bocli.core.space import ABSENT, Parameter
 from bocli.core.trial import FINISHED, Trial, id_ranges
 from bocli.core.values import to_text
 from bocli.store.comparison import MEANING, READING, differences
-from bocli.store.events import FORMAT, Event, config_mark
+from bocli.store.events import FORMAT, Event, config_mark, digest
 from bocli.store.ledger import Ledger
 from bocli.store.secrets import hidden
 
@@ -23,6 +23,7 @@ def define(config: Config, last: Event, written: str | None, files: Mapping[str,
     """
     texts = {"command": config.command_text} | {key: getattr(config.objective_keys, key) for key in READING}
     meaning: Event = {key: text and hidden(text) for key, text in texts.items()}
+    meaning["instances"] = _instances(config, last if written is None else {})
     own = meaning["command"] or ""
     if written is not None:
         meaning |= {"instead_of": hidden(written)} if hidden(written) != own else {}
@@ -45,6 +46,16 @@ def define(config: Config, last: Event, written: str | None, files: Mapping[str,
     return definition | {"config": config_mark(definition)}
 
 
+def _instances(config: Config, last: Event) -> str | None:
+    """Such as `problems/*.cnf (20, 1a2b3c)`. Where the config still says the same, their files need not be at hand."""
+    if not (written := config.objective_keys.instances):
+        return None
+    text = hidden(written[0]) + (f" and {len(written) - 1} more, {digest(written)[:6]}" if written[1:] else "")
+    if str(last.get("instances")).rpartition(" (")[0] == text:
+        return str(last["instances"])
+    return f"{text} ({len(config.instances)}, {digest(sorted(config.instances))[:6]})"
+
+
 def fingerprint(content: bytes) -> str:
     """Of a file, whichever line ends git has given it."""
     from hashlib import blake2b
@@ -53,10 +64,10 @@ def fingerprint(content: bytes) -> str:
 
 
 def file_changes(old: Event, files: Mapping[str, str]) -> Iterator[str]:
-    for name, digest in old.get("files", {}).items():
+    for name, mark in old.get("files", {}).items():
         if name not in files:
             yield f"{name} is no longer read. Earlier suggestions went by it, and later ones will not."
-        elif files[name] != digest:
+        elif files[name] != mark:
             yield f"{name} has changed since the last suggestion. Later ones go by it as it is now."
 
 
@@ -88,8 +99,9 @@ def outdated_remark(ledger: Ledger) -> str | None:
         return None
     configs = [ledger.definitions[mark] for mark in {t.config for t in trials} if mark in ledger.definitions]
     keys = sorted({key for old in configs for key in differences(old, ledger.today)}) or ["objective or unit"]
+    changed = " and ".join(keys).replace("instances", "set of instances")
     return (
-        f"Not counted, as measured with another {' and '.join(keys)}: {counted(len(trials), 'result')} "
+        f"Not counted, as measured with another {changed}: {counted(len(trials), 'result')} "
         f"({listing(id_ranges(trial.id for trial in trials))}). If old and new results still compare, run `bocli keep`."
     )
 

@@ -29,9 +29,9 @@ KEYS_BY_TYPE = {
     int: ("format", "seed", "id", "retry_of", "pair"),
     str: (
         *("version", "instead_of", "rule", "reason", "time", "uid", "rev", "config", "kept_for"),
-        *("note", "error", "logs", "runner", "why", "model", "sheet"),
+        *("note", "error", "logs", "runner", "why", "model", "round", "sheet", "instance"),
     ),
-    dict: ("goals", "space", "params", "metrics", "curves", "units", "marks", "files"),
+    dict: ("goals", "space", "params", "metrics", "curves", "units", "error_bars", "marks", "files"),
     list: ("retry", "evaluations", "repeats", "curve", "constraints"),
 }
 TYPES = {key: kind for kind, keys in KEYS_BY_TYPE.items() for key in keys}
@@ -62,6 +62,8 @@ def event_for(trial: Trial, old: Trial | None, kind: str = "") -> Event:
     elif kind != "discarded":
         event["params"] = trial.params
     _add_changes(event, Origin._fields, trial.origin, old.origin)
+    if trial.error_bars != old.error_bars:
+        event["error_bars"] = dict(trial.error_bars)
     if trial.evaluations and (
         trial.evaluations != (Evaluation(trial.metrics),)
         if kind in ("result", "merged")
@@ -156,7 +158,8 @@ def trial_after(event: Event, old: Trial | None, definition: Event) -> Trial:
     config, kept_for = get("config", old.config), get("kept_for", old.kept_for)
     if "rev" not in event and (not config or (old.is_waiting and (origin.runner or "metrics" in event))):
         config = definition.get("config", "")  # Format 1 goes by the last `study` event.
-    return Trial(event["id"], state, params, metrics, note, origin, evaluations, error, logs, config, kept_for)
+    id, bars = event["id"], get("error_bars", old.error_bars)
+    return Trial(id, state, params, metrics, note, origin, evaluations, error, logs, config, kept_for, False, bars)
 
 
 def _evaluations(result: Event, definition: Event) -> tuple[Evaluation, ...]:
@@ -235,6 +238,7 @@ def _is_evaluation(keys: Any) -> bool:
 CONTENTS: dict[str, Any] = {
     "params": lambda params: VALUES.issuperset(map(type, params.values())),
     "metrics": lambda metrics: _are_numbers(metrics.values()),
+    "error_bars": lambda bars: _are_numbers(bars.values()) and min(bars.values(), default=0) >= 0,
     "duration": _is_number,
     "seconds": _is_number,
     "command": lambda command: type(command) in (str, type(None)),

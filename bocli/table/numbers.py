@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from bocli.core.values import to_number
+from bocli.core.values import split_error_bar, to_number
 
 # Either 1200 or 1.2, depending on the country.
 TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
@@ -29,7 +29,7 @@ def are_plain(cells: Iterable[str], separator: str) -> bool:
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The mark that the sheet's other numbers show; None if they show both."""
-    cells = list(cells)
+    cells = [part for cell in cells for part in split_error_bar(cell)]
     marks = [mark for mark in ".," if any(_shown_mark(cell) == mark for cell in cells if mark in cell)]
     if not marks:
         # Spreadsheets separate cells with semicolons where the comma is taken.
@@ -39,6 +39,8 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
 
 def plain(cell: str, mark: str | None) -> str:
     """With a decimal point and no grouping. Raises ValueError for a number that can be read in two ways."""
+    if len(parts := split_error_bar(cell)) > 1:
+        return " ± ".join(plain(part, mark) for part in parts)
     if match := TWO_WAYS.fullmatch(cell):
         if match["mark"] != mark:
             whole = cell.replace(match["mark"], "")

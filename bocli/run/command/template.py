@@ -10,8 +10,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from bocli.config.checks import Config, Faults
+from bocli.config.instances import INSTANCE, INSTANCE_VARIABLE, file_faults
 from bocli.core.errors import BocliError, near_miss
-from bocli.core.space import Parameter, Space
+from bocli.core.space import Choice, Parameter, Space
 from bocli.core.values import Value, to_text
 from bocli.run.command.arguments import OPTION, Fate, absence_fault, fate, splitting_fault
 from bocli.run.command.formulas import sign_fault
@@ -21,6 +22,12 @@ BRACE_RANGE = re.compile(r"\{-?\d+\.\.-?\d+(?:\.\.-?\d+)?\}")
 LAST_OPTION = re.compile(rf"""(?<![^\s'"]){OPTION.pattern}(?:=|[ \t]*)(['"]?)\Z""")
 
 Params = Mapping[str, Value]
+
+
+class _Instance(Choice):
+    """It enters the command as a parameter does, but is never among {args}."""
+
+    variable = INSTANCE_VARIABLE
 
 
 class Template:
@@ -42,7 +49,10 @@ class Template:
                 "There is no command to run. Set objective.command, or give one after `--`. "
                 "To work by hand, use `bocli suggest` and `bocli register`."
             )
-        return cls(config.objective_keys.command, config.space)
+        space = config.space
+        if config.objective_keys.instances:
+            space = Space({**space, INSTANCE: _Instance(name=INSTANCE, choices=config.instances)})
+        return cls(config.objective_keys.command, space)
 
     @property
     def text(self) -> str:
@@ -50,7 +60,9 @@ class Template:
 
     def faults(self) -> Iterator[str]:
         for word in dict.fromkeys(PLACEHOLDER.findall(self.text)):
-            if word not in self._names and (meant := _slip_for(word, self._names)):
+            if word == INSTANCE and word not in self._names:
+                yield "{instance} has no values. List them under objective.instances."
+            elif word not in self._names and (meant := _slip_for(word, self._names)):
                 yield f"{{{word}}} is not a parameter. Did you mean {{{meant}}}?"
         slots = [(part, word) for word in self.words for part in word if isinstance(part, Slot)]
         if any(slot.quote == "<<'" for slot, _ in slots):
@@ -66,12 +78,12 @@ class Template:
         yield from dict.fromkeys(filter(None, found))
 
     def unmentioned(self) -> list[str]:
-        if self.mentioned - self.space.keys() or "BOCLI_PARAMS" in self.text:
-            return []
+        has_all = bool(self.mentioned - self.space.keys() or "BOCLI_PARAMS" in self.text)
         return [
             name
             for name, parameter in self.space.items()
             if name not in self.mentioned and parameter.variable not in self.text
+            if not has_all or isinstance(parameter, _Instance)
         ]
 
     def argv(self, params: Params) -> list[str]:
@@ -127,6 +139,7 @@ class Template:
             ("" if parameter.flag else f"--{name}=") + self._argument(parameter, params, quote, by_reference)
             for name, parameter in self.space.items()
             if name not in self.mentioned and not _is_left_out(parameter, params)
+            if not isinstance(parameter, _Instance)
         ]
 
     def _argument(self, parameter: Parameter, params: Params, quote: str, by_reference: bool) -> str:
@@ -138,7 +151,9 @@ class Template:
 
 def command_faults(config: Config) -> Faults:
     """For `build_config`, in the commands that use the template."""
-    if config.command_text:
+    if faults := list(file_faults(config.objective_keys, config.instances, config.folder)):
+        yield from ((("objective", "instances"), fault) for fault in faults)
+    elif config.command_text:
         yield from ((("objective", "command"), fault) for fault in Template.of(config).faults())
 
 

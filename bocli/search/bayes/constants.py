@@ -26,11 +26,13 @@ class Regime(NamedTuple):
 class Constants(NamedTuple):
     slope: Regime  # The best may lie anywhere, and often on a bound.
     bowl: Regime  # The ends of the ranges are bad.
+    noisy: Regime  # Results are known to vary, by so much that closing in on one of them would chase luck.
     widths: Widths
     bowl_threshold: float  # The evidence of a bowl, in standard errors, at which the two regimes weigh the same,
     bowl_softness: float  # and how much more raises its odds by e.
     bowl_hint: float  # The evidence that it is if all the ranges have a log scale or an inner default.
     coarse_bowl: float  # The weight that the bowl regime keeps where all parameters have few levels.
+    loud_noise: float  # The share of the gap from the median result to the best at which the noisy regime has half.
 
     start_points: float
     start_width: float  # The share of each range over which they spread. Above 1, some lie on its ends.
@@ -98,6 +100,28 @@ FITTED = Constants(
             change_penalty=0.279,
         ),
     ),
+    noisy=Regime(
+        modes=Modes(
+            length=-1.05,
+            ladder_length=-0.8,
+            choice_length=-0.6,
+            joint=0.8,
+            main=0.5,
+            trend=0.3,
+            cross=-2.8,
+            noise=-3.5,
+            offset=0.0,
+            pessimism=0.3,
+            curvature=0.1,
+        ),
+        policy=Policy(
+            first_exploration=1.2,
+            last_exploration=1.2,
+            stall_exploration=0.0,
+            edge_penalty=0.25,
+            change_penalty=0.2,
+        ),
+    ),
     widths=Widths(
         length=0.622,
         shared_length=0.448,
@@ -112,6 +136,7 @@ FITTED = Constants(
     bowl_softness=0.301,
     bowl_hint=0.888,
     coarse_bowl=0.516,
+    loud_noise=0.01,
     start_points=2.95,
     start_width=0.852,
     horizon=40.4,

@@ -25,7 +25,7 @@ def regime_of(x: Array, y: Array, features: Features, constants: Constants) -> R
     evidence = bowl_evidence(x, y, features) + constants.bowl_hint * _hinted_share(features.domain.space)
     weight = expit((evidence - constants.bowl_threshold) / constants.bowl_softness)
     coarse = coarseness(features.counts).mean()
-    return _blend(constants.slope, constants.bowl, float(weight * (1 - coarse + coarse * constants.coarse_bowl)))
+    return blend(constants.slope, constants.bowl, float(weight * (1 - coarse + coarse * constants.coarse_bowl)))
 
 
 def bowl_evidence(x: Array, y: Array, features: Features) -> float:
@@ -49,6 +49,6 @@ def _hinted_share(space: Space) -> float:
     return sum(p.log or p.default not in (ABSENT, p.low, p.high) for p in ranges) / max(len(ranges), 1)
 
 
-def _blend(a: Any, b: Any, weight: float) -> Any:
+def blend(a: Any, b: Any, weight: float) -> Any:
     """Of two numbers, or field by field of two named tuples."""
-    return type(a)(*(_blend(*pair, weight) for pair in zip(a, b))) if isinstance(a, tuple) else a + (b - a) * weight
+    return type(a)(*(blend(*pair, weight) for pair in zip(a, b))) if isinstance(a, tuple) else a + (b - a) * weight

@@ -113,6 +113,8 @@ class Scorer:
                 return acquisition.probability_of_improvement(gp, best - xi)
             case "ucb":
                 return acquisition.confidence_bound(gp, best, settings.kappa)
+            case "auto" if self.surrogate.is_noisy:
+                return acquisition.augmented_improvement(gp, best - xi, self.exploration)
         return acquisition.expected_improvement(gp, best - xi, self.exploration)
 
     def _rivals(self, gp: GP) -> Array:

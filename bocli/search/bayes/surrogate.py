@@ -1,5 +1,6 @@
 """The GPs of a problem: one for each objective, one for each requirement, and one for crashes."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,7 +15,7 @@ from bocli.model.transfer import Source
 from bocli.search.bayes import constants
 from bocli.search.bayes.constants import Regime
 from bocli.search.bayes.learning import Learning, priors_over
-from bocli.search.bayes.regime import regime_of
+from bocli.search.bayes.regime import blend, regime_of
 from bocli.search.problem import Problem, T
 
 LEARNED = 130  # Results from which a GP's hyperparameters are learned,
@@ -53,10 +54,26 @@ class Surrogate:
 
     def regime(self, column: int = 0) -> Regime:
         places, problem, objective = self.order[:LEARNED], self.problem, self.problem.config.objective
-        if objective.requirements or len(objective.goals) > 1:  # A trade-off lies inside, however each metric slopes.
-            return constants.FITTED.bowl
-        x, y = self.inputs[places], problem.results.y[places, column]
-        return self.cached(("regime", column), lambda: regime_of(x, y, problem.features, constants.FITTED))
+        regime = constants.FITTED.bowl  # A trade-off lies inside, however each metric slopes.
+        if not objective.requirements and len(objective.goals) == 1:
+            x, y = self.inputs[places], problem.results.y[places, column]
+            regime = self.cached(("regime", column), lambda: regime_of(x, y, problem.features, constants.FITTED))
+        return blend(regime, constants.FITTED.noisy, self.noisiness) if self.noisiness else regime
+
+    @cached_property
+    def noisiness(self) -> float:
+        """From 0 to 1: how much the noise that replicates or error bars show matters beside the results' spread."""
+        problem, goals = self.problem, self.problem.config.objective.goals
+        if not problem.ledger.dataset.varies or len(goals) > 1:
+            return 0.0
+        [metric], y = goals, problem.results.y[:, 0] / 2
+        bars = problem.error_bars(self._ranked[:KEPT], metric)
+        noise = max(problem.ledger.dataset.noise(metric).sd, float(np.median(bars))) / 2
+        return noise and (noise / math.hypot(noise, constants.FITTED.loud_noise * (np.median(y) - y.min()))) ** 2
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.noisiness > 0.5
 
     @cached_property
     def prior(self) -> Prior:
@@ -101,16 +118,21 @@ class Surrogate:
         return self.cached("crashes", lambda: fit(x, labels, replace(self.prior, warped=False)))
 
     def fit(self, order: Indices, y: Array, prior: Prior, metric: str | None = None) -> Fit:
-        """With `metric`, the noise is learned from replicates' own values of it. A mean weighs by its count."""
-        results, places, kept = self.problem.results, order[:LEARNED], order[:KEPT]
+        """With `metric`, its replicates teach the noise, and each result weighs by its precision."""
+        problem, results, places, kept = self.problem, self.problem.results, order[:LEARNED], order[:KEPT]
         values, is_pooled = y[places], results.counts[kept].max() > 1
+        errors = problem.error_bars(kept, metric) if metric else np.zeros(len(kept))
+        own_errors = errors[:LEARNED]
         if metric and is_pooled:
             each = max(2, LEARNED // len(places))
-            groups = [self.problem.replicate_losses(results.trials[at], metric)[:each] or [y[at]] for at in places]
-            places, values = np.repeat(places, list(map(len, groups))), np.concatenate(groups)
-        model = fit(self.inputs[places], values, prior)
+            groups = [
+                problem.replicates(results.trials[at], metric)[:each] or [(y[at], error)]
+                for at, error in zip(places, own_errors)
+            ]
+            places, (values, own_errors) = np.repeat(places, list(map(len, groups))), np.concatenate(groups).T
+        model = fit(self.inputs[places], values, prior, own_errors if own_errors.any() else None)
         if is_pooled or len(kept) > LEARNED:
-            return model.given(self.inputs[kept], y[kept], results.counts[kept])
+            return model.given(self.inputs[kept], y[kept], results.counts[kept], errors)
         return model
 
     def candidates(self) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from bocli.model.arrays import Array, Score
 from bocli.search.bayes.exploration import change_penalty, edge_penalty, escape, exploration, is_escape_turn, is_futile
 from bocli.search.bayes.local import is_local_turn, local_search
+from bocli.search.bayes.replication import replicate
 from bocli.search.bayes.scores import Scorer
 from bocli.search.bayes.start import spread_out, start_plan
 from bocli.search.bayes.surrogate import KEPT, Surrogate
@@ -29,12 +30,18 @@ def propose(problem: Problem) -> Proposal | None:
         score, rows = _search(surrogate, model := "escape")
     if not len(rows):
         return None
+    if kind in ("auto", "kg") and surrogate.is_noisy:
+        worth = _acquisition(surrogate)
+        if again := replicate(surrogate, worth, least=worth(rows[:1])[0]):
+            return again
     is_near = problem.features.distances(rows[:1], problem.results.x[surrogate.ranked[:1]]).max() < REFINING
     proposal = problem.first_new(rows, "refine" if is_near else "explore", _digits(score, rows[0], problem))
     return proposal and proposal._replace(origin=proposal.origin._replace(model=model))
 
 
 def _whose_turn(surrogate: Surrogate) -> str:
+    if surrogate.is_noisy:  # Both go by which results were gains, and here luck decides that.
+        return ""
     return "escape" if is_escape_turn(surrogate) else "local" if is_local_turn(surrogate.problem) else ""
 
 

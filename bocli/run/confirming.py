@@ -1,0 +1,71 @@
+"""When a run confirms its winner. `search.confirmation` says on which points."""
+
+import itertools
+import math
+
+from bocli.core.errors import counted, listing
+from bocli.core.trial import Trial
+from bocli.core.values import mean
+from bocli.run import stopping
+from bocli.run.crowding import timed_metrics
+from bocli.run.workers import Workers
+from bocli.study import Study
+
+RECENT = 10  # Trials, by which the time of the next is judged.
+
+
+class Confirmer:
+    def __init__(self, study: Study, workers: Workers):
+        self._study, self._workers = study, workers
+        self._horizon: float = 0  # The trials that time allows in all, as judged when a confirmation began.
+        self._has_told_of_crowding = False
+
+    @property
+    def has_room(self) -> bool:
+        return self._trials_left() > 0
+
+    def queue(self, running: list[Trial], seconds: float, is_ending: bool) -> bool:
+        """Queues the repeats that are due. False if the search's last results must come in first."""
+        study, ledger = self._study, self._study.ledger
+        if ledger.dataset.varies is False or not self.has_room:
+            return True
+        affordable = self._horizon - ledger.spent if self._horizon > ledger.spent else self._affordable(seconds)
+        due = study.due_repeats(min(self._trials_left(), affordable), is_ending)
+        if due and due[0].origin.round:
+            if not all(trial.origin.round for trial in running):
+                return False
+            if not ledger.trials[ledger.next_id - 1].origin.round:
+                study.remark("Results vary, so the last trials measure the leading points again, in turn.")
+            self._horizon = ledger.spent + affordable
+        study.record_all(due)
+        return True
+
+    def would_crowd(self, running: list[Trial]) -> bool:
+        """Whether the next trial is a confirmation that must have the machine to itself."""
+        if (crowding := self.crowding()) and not self._has_told_of_crowding:
+            self._has_told_of_crowding = True
+            self._study.remark(crowding)
+        return bool(crowding and running and any(t.origin.round for t in [*running, *self._study.waiting_repeats]))
+
+    def crowding(self) -> str | None:
+        free = self._workers.free_cores()
+        if free == math.inf or (workers := self._workers.capacity()) <= max(free, 1):
+            return None
+        if not (timed := timed_metrics(self._study.config, self._study.ledger.units)):
+            return None
+        return (
+            f"{workers} workers share {counted(int(free), 'free core')}, so {listing(timed)} also measures the "
+            f"crowding, and confirmations run one at a time. Use -j {max(int(free), 1)}, unless the command only waits."
+        )
+
+    def _trials_left(self) -> float:
+        return (stopping.trial_limit(self._study) or math.inf) - self._study.ledger.spent
+
+    def _affordable(self, seconds: float) -> float:
+        """The whole trials that fit in the time."""
+        ledger = self._study.ledger
+        latest = map(ledger.trials.__getitem__, reversed(ledger.finish_order))
+        times = (trial.seconds for trial in latest if trial.state == "done" and trial.seconds)
+        if seconds == math.inf or not (recent := list(itertools.islice(times, RECENT))):
+            return math.inf
+        return max(math.floor(seconds / mean(recent) * (1 if self.crowding() else self._workers.capacity())), 1)
