@@ -153,9 +153,11 @@ def test_a_parameter_that_was_never_varied_has_no_importance():
     assert summarise(study).importance["y"]["x2"] == 0
 
 
-@pytest.mark.parametrize(
-    ("count", "function"), [(9, bowl), (40, lambda p: hash(tuple(p.values())) % 100)], ids=["few", "noise"]
-)
-def test_importances_wait_for_results_that_support_them(count, function):
-    summary = summarise(optimise(study_of(box(4), search={"method": "random"}), function, count))
+def test_importances_wait_for_results_that_support_them():
+    summary = summarise(optimise(study_of(box(4), search={"method": "random"}), bowl, 9))
     assert summary.has_model and not summary.importance
+
+
+def test_results_without_a_pattern_are_called_noise():
+    study = optimise(study_of(box(4), search={"method": "random"}), lambda p: hash(tuple(p.values())) % 100, 40)
+    assert not (summary := summarise(study)).importance and "no signal" in summary.advice[0]

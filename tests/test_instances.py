@@ -54,7 +54,7 @@ def test_a_winner_over_noisy_instances_is_confirmed_with_new_seeds(bocli):
     first, *_, ours, theirs = ([each["seed"] for each in event["evaluations"]] for event in results(bocli))
     assert ours == theirs and len(ours) == 12 and not {*ours} & {*first}
     gain, [best] = bocli.json("status")[0]["versus_defaults"], bocli.json("best")
-    assert gain["is_real"] and gain["low"] < 6.5 * (0.8 - best["params"]["x"]) < gain["high"]
+    assert gain["is_real"] and gain["gain"] == pytest.approx(6.5 * (0.8 - best["params"]["x"]), rel=0.3)
 
 
 @pytest.mark.parametrize("command", ["cat {instance} # {x}", ["awk", "-v", "x={x}", "1", "{instance}"]])

@@ -29,7 +29,7 @@ class Fit(NamedTuple):
     gradient: Array
     hessian: Array
 
-    def given(self, x: Array, y: Array, counts: Array, errors: Array) -> "Fit":
+    def given(self, x: Array, y: Array, counts: Array, errors: Array | float = 0) -> "Fit":
         """The same hyperparameters, given other results. Each is the mean of so many, and has such an error bar."""
         gp, z = self.gp, self.warp(y)
         variances = gp.noise / counts + self.warp.variances(z, errors)

@@ -58,7 +58,7 @@ class Warp:
         centre, spread, _ = self._moments
         return self.offset * spread * np.exp(np.clip(centre + spread * z, 0, 700)) * self._range[1] * 2
 
-    def variances(self, z: Array, errors: Array) -> Array:
+    def variances(self, z: Array, errors: Array | float) -> Array:
         """Of results that have these standard errors. One that is as good as unknown is kept finite."""
         return np.minimum(errors / self.slope(z), 1e3) ** 2
 
