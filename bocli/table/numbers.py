@@ -1,10 +1,11 @@
 """Numbers as spreadsheets write them: with a decimal comma, or with their thousands grouped."""
 
-import itertools
 import math
 import re
+from array import array
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from bocli.core.values import split_error_bar, to_number
 
@@ -29,8 +30,8 @@ def are_plain(cells: Iterable[str], separator: str) -> bool:
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The mark that the sheet's other numbers show; None if they show both."""
-    cells = [part for cell in cells for part in split_error_bar(cell)]
-    marks = [mark for mark in ".," if any(_shown_mark(cell) == mark for cell in cells if mark in cell)]
+    text = "".join(cells := list(cells))
+    marks = [mark for mark in ".," if mark in text and any(mark in _shown_marks(c) for c in cells if mark in c)]
     if not marks:
         # Spreadsheets separate cells with semicolons where the comma is taken.
         return "," if separator == ";" else "."
@@ -54,17 +55,18 @@ def plain(cell: str, mark: str | None) -> str:
     return cell.replace(",", ".") if FRACTION.fullmatch(cell) else cell
 
 
-def read_columns(columns: Sequence[Sequence[str]], separator: str) -> list[list[float]]:
+def read_columns(columns: Sequence[Sequence[str]], separator: str) -> list[Sequence[float]]:
     """A sheet's columns, which are not finite where a cell holds no number. Raises Ambiguous."""
-    mark = decimal_mark(itertools.chain.from_iterable(columns), separator)
+    mark = decimal_mark(chain.from_iterable(columns), separator)
     return [_floats(cells, mark or decimal_mark(cells, separator), column) for column, cells in enumerate(columns)]
 
 
-def _floats(cells: Sequence[str], mark: str | None, column: int) -> list[float]:
+def _floats(cells: Sequence[str], mark: str | None, column: int) -> Sequence[float]:
     text = "".join(cells)
     if mark and "_" not in text and ("." if mark == "," else ",") not in text:
         with suppress(ValueError):  # A short cut for the columns of a large sheet.
-            return [float(cell.replace(",", ".") or "nan") for cell in cells]
+            pointed = [cell.replace(",", ".") for cell in cells] if mark == "," else cells
+            return array("d", [float(cell or "nan") for cell in pointed])
     numbers = dict.fromkeys(cells, math.nan)
     for cell in numbers:
         try:
@@ -76,6 +78,6 @@ def _floats(cells: Sequence[str], mark: str | None, column: int) -> list[float]:
     return [numbers[cell] for cell in cells]
 
 
-def _shown_mark(cell: str) -> str | None:
-    match = None if TWO_WAYS.fullmatch(cell) else FRACTION.fullmatch(cell) or GROUPED.fullmatch(cell)
-    return match["mark"] if match else None
+def _shown_marks(cell: str) -> list[str]:
+    parts = [part for part in split_error_bar(cell) if not TWO_WAYS.fullmatch(part)]
+    return [match["mark"] for part in parts if (match := FRACTION.fullmatch(part) or GROUPED.fullmatch(part))]

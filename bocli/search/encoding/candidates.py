@@ -1,8 +1,7 @@
 """The sheet of candidates as arrays. It is read by whole columns, since it may have a million rows."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,8 +52,8 @@ class Candidates:
         if not len(kept):
             rules = listing(config.constraints)
             raise BocliError(f"No row of {self.name} satisfies the constraints ({rules}). Loosen them, or add rows.")
-        first = dict(zip(row_keys(values[kept[::-1]]), kept[::-1].tolist()))
-        kept = np.sort(list(first.values()))
+        self._first = dict(zip(row_keys(values[kept[::-1]]), kept[::-1].tolist()))  # Each point's first row.
+        self._kept = kept = np.sort(list(self._first.values()))
         self.values, self.rows, self._listed = values[kept], rows[kept], len(values)
 
     def __str__(self) -> str:
@@ -75,20 +74,13 @@ class Candidates:
         wanted = np.array(
             [[_number(p, point.get(p.name, ABSENT)) for p in self._domain.parameters] for point in points]
         )
-        found = np.zeros(len(self.values), dtype=bool)
-        if len(wanted):
-            found[[self._places[key] for key in row_keys(wanted) if key in self._places]] = True
-        return found
+        return np.isin(self._kept, [self._first.get(key, -1) for key in row_keys(wanted)] if len(wanted) else [])
 
     def agreeing(self, fixed: Params) -> Mask:
         """Which have the fixed values, where they have the parameter at all."""
         values = self.values[:, [self._domain.index[name] for name in fixed]]
         wanted = [_number(self._domain.space[name], value) for name, value in fixed.items()]
         return ((values == wanted) | np.isnan(values)).all(axis=1)
-
-    @cached_property
-    def _places(self) -> dict[Hashable, int]:
-        return {key: place for place, key in enumerate(row_keys(self.values))}
 
     def _values(self, sheet: Cells) -> Array:
         """NaN for a cell that holds no value, and infinite for text that is none of the choices."""
@@ -142,7 +134,7 @@ def _cells(table: Table, config: Config) -> Cells:
         )
     places, lines, cells = [names.index(name) for name in config.space], [], []
     for line, record in table.rectangle(header, ends_in_text=names[-1] is None):
-        if any(own := [record[place] for place in places]):
+        if any(own := [*map(record.__getitem__, places)]):
             lines.append(line)
             cells += own  # One flat list, which the garbage collector does not walk for every row.
     if not lines:

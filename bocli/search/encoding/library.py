@@ -60,7 +60,7 @@ class Library(Region):
         for _ in range(CLIMBS):
             climbed.add(best := max(scored.keys() - climbed, key=lambda key: (scored[key][0], key)))
             [gaps] = self._squares(scored[best][1][None], self._inputs)
-            rows = self.rows[np.argsort(gaps, kind="stable")[:NEIGHBOURS]]
+            rows = self.rows[np.sort(np.argpartition(gaps, NEIGHBOURS)[:NEIGHBOURS])]
             scored |= zip(row_keys(rows), zip(score(rows).tolist(), rows))
         return np.array([row for _, row in sorted(scored.values(), key=lambda pair: -pair[0])])
 
