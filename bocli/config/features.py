@@ -1,5 +1,6 @@
 """Finds the choices in a sheet of features. Its titles are the user's own, so the header is known by its shape."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ from bocli.core.values import Value, composed, to_text, to_value
 from bocli.table.records import SEPARATORS, Header, Record, Table
 
 NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]{0,40}\d(?:[eE][-+]?\d+)?")
+MAX_COLUMNS = 5000
 SAMPLED = 200  # Columns that are looked at to find the header.
 
 
@@ -20,6 +22,8 @@ class FeatureSheet:
         separator = max(reversed(heads), key=lambda each: sum(len(_numbers(cells)) for _, cells in heads[each]))
         head = heads[separator]
         self.header = Header(separator, *self._header(head))
+        if len(self.header.cells) > MAX_COLUMNS:
+            raise BocliError(f"{file} has more than {MAX_COLUMNS:,} columns. Keep fewer features.")
         # pandas writes its row numbers first, under no title.
         titles = self.header.cells
         rows = [cells for line, cells in head if line >= self.header.line]
@@ -43,13 +47,14 @@ class FeatureSheet:
 
     def _header(self, head: list[Record]) -> Record:
         """The fullest row above the first row of numbers, unless a row begins with the parameter's name."""
-        counts = [0 if _are_titles(cells) else len(_numbers(cells)) for _, cells in head]
+        counts = [len(_numbers(cells)) for _, cells in head]
         if not any(counts):
             raise BocliError(
                 f"{self.table.name} has no numbers. Give it a header, and a row for each choice: its name, then "
                 "numbers about it."
             )
-        above = head[: next(index for index, count in enumerate(counts) if 2 * count > min(max(counts), 4))]
+        first = next(index for index, count in enumerate(counts) if 2 * count > min(max(counts), 4))
+        above = head[: first + _are_titles(head[first][1])]
         found = [record for record in head if self._is_named(record[1])] or above
         if not (found := [(line, cells) for line, cells in found if any(cells[1:])]):
             raise BocliError(
@@ -72,4 +77,6 @@ def _numbers(cells: list[str]) -> list[str]:
 def _are_titles(cells: list[str]) -> bool:
     """Whether a row's numbers count the columns, as in a fingerprint or a spectrum."""
     whole = [int(cell) for cell in _numbers(cells) if cell.isdecimal()]
-    return len(whole) == len(_numbers(cells)) > 3 and whole == sorted(set(whole))
+    steps = {after - before for before, after in itertools.pairwise(whole)}
+    is_even = len(whole) == len(_numbers(cells)) and len(steps) <= 1 and 0 not in steps
+    return is_even and (len(whole) > 3 or not cells[0])

@@ -1,41 +1,77 @@
-"""Unordered choices as points in the space of their features.
+"""Unordered choices as points e in the space of their features.
 
-    D²(a, b) = Σ wⱼ (fⱼ(a) − fⱼ(b))² + w₀ [a ≠ b]
+    D(a, b)² = (1 − own) · ‖e(a) − e(b)‖ + own · [a ≠ b]
 
-The weights sum to 1, and each feature's variance is ½, so two choices are typically 1 apart, as without features.
+Two choices are typically 1 apart, as without features. The norm is not squared, which makes a choice's effect rough:
+features seldom say all, and a smooth one trusts them too far. What is smooth in them is left to a linear trend.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from bocli.model.arrays import Array
+from bocli.model.arrays import Array, Indices
+
+MAX_CORRELATED = 500  # The choices over which features are compared with each other.
 
 
-@dataclass(frozen=True, eq=False)
+class Reliance(NamedTuple):
+    """On the features."""
+
+    own: float  # The share of the squared distance between two choices that their features do not decide.
+    trend: float  # The variance of the trend in a choice's features, as a multiple of that in a number.
+    redundancy: float  # Two features count as one by their correlation to this power.
+
+
 class Embedding:
-    features: Array  # (choice, feature)
-    weights: Array  # Of each feature, and last w₀, for what the features do not say.
+    def __init__(self, table: Array, reliance: Reliance):
+        """`table` is (choice, feature), as it comes. A number that is not finite is a gap."""
+        features = _standardised(table)
+        self.reliance, self.width = reliance, features.shape[1]
+        weights = 1 / _multiplicities(features, reliance.redundancy)
+        points = features * np.sqrt(weights / (2 * weights.sum()))
+        # A choice that is absent or was removed comes last: at the mean, and as far from the others as is typical.
+        self._points = np.vstack([points, np.zeros(self.width)])
+        self._squares = np.append((points**2).sum(axis=1), 0.5)
 
     def distances(self, a: Array, b: Array) -> Array:
         """Between the choices with these indices."""
-        (u, own_u), (v, own_v) = self._place(a), self._place(b)
-        squares = own_u[:, None] + own_v - 2 * (u * self.weights[:-1]) @ v.T
-        return np.sqrt(np.maximum(squares, 0) * (a[:, None] != b))
+        squares = self._squares[self._places(a), None] + self._squares[self._places(b)] - 2 * self.products(a, b)
+        norms, own = np.sqrt(np.maximum(squares, 0)), self.reliance.own
+        return np.sqrt((1 - own) * norms + own) * (a[:, None] != b)
 
-    def of(self, indices: Array) -> Array:
-        return self._place(indices)[0]
+    def products(self, a: Array, b: Array) -> Array:
+        """e(a) · e(b)"""
+        points = self._points[self._places(a)]
+        if len(b) > len(self._points):  # As in a library, where each choice has many rows.
+            return (points @ self._points.T)[:, self._places(b)]
+        return points @ self._points[self._places(b)].T
 
-    def _place(self, indices: Array) -> tuple[Array, Array]:
-        """A choice that is absent or was removed has the mean features, and is about 1 from all others."""
-        is_known, rows = (indices >= 0) & (indices < len(self.features)), indices.astype(int) % len(self.features)
-        return self.features[rows] * is_known[:, None], np.where(is_known, self._squares[rows], 0.5)
+    def squares(self, a: Array) -> Array:
+        """e(a) · e(a)"""
+        return np.append(self._squares[:-1], 0)[self._places(a)]
 
-    @cached_property
-    def _squares(self) -> Array:
-        return self.features**2 @ self.weights[:-1] + self.weights[-1] / 2
+    def _places(self, indices: Array) -> Indices:
+        return np.where(indices < len(self._points), indices, -1).astype(int)
 
 
 Embeddings = Mapping[int, Embedding]  # By input.
+
+
+def _standardised(table: Array) -> Array:
+    """Each column that tells choices apart, once, with a mean of 0 and a variance of 1. A gap is at the mean."""
+    halves = np.where(np.isfinite(table), table / 2, np.nan)  # So that nothing overflows.
+    low, high = np.fmin.reduce(halves), np.fmax.reduce(halves)
+    units = (halves - low)[:, high > low] / (high - low)[high > low]
+    centred = np.nan_to_num(units - np.nanmean(units, axis=0))
+    columns = np.round(centred / centred.std(axis=0), 9).T + 0.0
+    distinct = dict(zip(map(np.ndarray.tobytes, columns), columns))
+    return np.array([distinct[key] for key in sorted(distinct)]).reshape(-1, len(table)).T
+
+
+def _multiplicities(features: Array, power: float) -> Array:
+    """How many columns say what each one says. Fifty measures of size must not drown the one of charge."""
+    sample = features[:: 1 + len(features) // MAX_CORRELATED]
+    directions = sample / (np.linalg.norm(sample, axis=0) + 1e-300)
+    return np.array([max((np.abs(column @ directions) ** power).sum(), 1) for column in directions.T])

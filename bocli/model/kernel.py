@@ -4,6 +4,7 @@
              + main · Σ ρ(rᵢ) / d                   each input's own effect
              + trend · (Σ pᵢ + SQUARES · d · Σ pᵢ²)   slopes and squares, with pᵢ = uᵢ u'ᵢ and u the centred inputs
              + cross · ((Σ pᵢ)² − Σ pᵢ²)             products of two inputs
+             + trend · Σ tᵢ                         slopes in the features e of a choice, with tᵢ ∝ e(xᵢ) · e(x'ᵢ)
              + b(x) b(x') + BIAS                    one curvature that all inputs share, and a constant
 
 Shapes: d inputs, n and m points. Differences are held as (d, n, m).
@@ -86,11 +87,15 @@ class Kernel:
         ]
         u, v = self._centred(a), self._centred(b)
         trend, cross = self._polynomial(u @ v.T, (u * u) @ (v * v).T)
+        for column, embedding in self.embeddings.items():
+            trend += self._feature_trend(column) * embedding.products(a[:, column], b[:, column])
         return np.concatenate(parts) + trend + cross + np.outer(self._bowl(a), self._bowl(b)) + BIAS
 
     def diagonal(self, a: Array) -> Array:
         p = self._centred(a) ** 2
         trend, cross = self._polynomial(p.sum(axis=1), (p**2).sum(axis=1))
+        for column, embedding in self.embeddings.items():
+            trend += self._feature_trend(column) * embedding.squares(a[:, column])
         return self.variances[0] + self.variances[1] + trend + cross + self._bowl(a) ** 2 + BIAS
 
     def with_gradients(self, x: Array, gaps: Array) -> tuple[Array, Array]:
@@ -119,6 +124,10 @@ class Kernel:
         by_trend -= 2 * TIE * (trend + 2 * cross * sum_p)
         by_trend *= p
         gradients[:d] += by_trend
+        for column, embedding in self.embeddings.items():
+            term = self._feature_trend(column) * embedding.products(x[:, column], x[:, column])
+            gradients[d + 2] += term
+            gradients[column] -= 2 * TIE * term
         return gradients[d:].sum(axis=0) + np.outer(self._bowl(x), self._bowl(x)) + BIAS, gradients
 
     def _stationary(self, each: Array) -> Array:
@@ -131,6 +140,11 @@ class Kernel:
         """trend · (Σ pᵢ + SQUARES · d · Σ pᵢ²), and cross · ((Σ pᵢ)² − Σ pᵢ²)"""
         trend, cross = self.variances[2:]
         return trend * (sum_p + SQUARES * len(self.lengths) * sum_p2), cross * (sum_p * sum_p - sum_p2)
+
+    def _feature_trend(self, column: int) -> float:
+        """trend · tᵢ / (e(xᵢ) · e(x'ᵢ)), which a long length scale weakens as it does pᵢ"""
+        d, weight = len(self.lengths), self.embeddings[column].reliance.trend
+        return self.variances[2] * weight / d * (0.35 * math.sqrt(d) / self.lengths[column]) ** (2 * TIE)
 
     def _bowl(self, x: Array) -> Array:
         """b(x) = 4 · curvature_sd · Σ ((xᵢ − ½)² − 0.04) / √d, over the ordered inputs"""

@@ -18,6 +18,7 @@ from bocli.model.arrays import Array, Indices, Mask, Score
 from bocli.model.embedding import Embeddings
 from bocli.model.maximise import Moves, maximise
 from bocli.model.pareto import ranking
+from bocli.search.bayes import constants
 from bocli.search.encoding.candidates import Candidates
 from bocli.search.encoding.descriptors import embed_choices
 from bocli.search.encoding.domain import ALL_DIGITS, Domain
@@ -113,14 +114,14 @@ class Problem:
 
     @property
     def embeddings(self) -> Embeddings:
-        return self.cached("embeddings", None, lambda: embed_choices(self.config.space))
+        return self.cached("embeddings", None, lambda: embed_choices(self.config.space, constants.RELIANCE))
 
     def read_sheets(self) -> list[tuple[str, str]]:
         """Each key that names a sheet, and what is used of it. A fault is then found before any trial is spent."""
         uses = []
         for column, parameter in enumerate(self.domain.parameters):
             if isinstance(parameter, Choice) and parameter.features:
-                count = self.embeddings[column].features.shape[1] if column in self.embeddings else 0
+                count = self.embeddings[column].width if column in self.embeddings else 0
                 uses.append(("features", f"{parameter.features}, {counted(count, 'useful column')}"))
         return uses + [("candidates", str(self.candidates))] * bool(self.candidates)
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from bocli.model.embedding import Reliance
 from bocli.model.priors import Modes, Widths
 from bocli.model.transfer import Trust
 
@@ -168,6 +169,9 @@ FITTED = Constants(
         length=0.7, shared_length=0.7, variance=1.0, trend=1.7, noise=3.0, offset=2.1, curvature=0.5, least_offset=2.0
     ),
 )
+
+# With features of choices.
+RELIANCE = Reliance(own=0.15, trend=4.0, redundancy=4.0)
 
 # With earlier studies. Today's results choose between these by their evidence.
 TRUSTS = (

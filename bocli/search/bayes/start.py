@@ -60,6 +60,8 @@ def spread_out(problem: Problem, planned: int) -> Proposal | None:
     if len(others) and len(rows):
         gaps = problem.features.distances(rows, others)
         reuse = (1 - gaps[problem.features.unordered]).sum(axis=(0, 2))
+        for column, embedding in problem.embeddings.items():
+            gaps[column] = embedding.distances(*(problem.features(part)[:, column] for part in (rows, others)))
         room = np.sqrt((gaps**2).sum(axis=0).min(axis=1))
         rows = rows[np.argsort(reuse - room, kind="stable")]
     return problem.first_new(rows, "start", DIGITS - 1)

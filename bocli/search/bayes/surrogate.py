@@ -1,7 +1,7 @@
 """The GPs of a problem: one for each objective, one for each requirement, and one for crashes."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -20,7 +20,7 @@ from bocli.search.problem import Problem, T
 
 LEARNED = 130  # Results from which a GP's hyperparameters are learned,
 KEPT = 300  # and points on which it is then conditioned. Past these, a suggestion costs no more.
-CANDIDATES = 250
+CANDIDATES, SWAPS = 250, 5000
 
 
 @dataclass
@@ -141,7 +141,14 @@ class Surrogate:
         leaders = self.ranked[:8] if len(problem.config.objective.goals) == 1 else rng.permutation(self.ranked[:20])
         anywhere = problem.region.sample(rng, CANDIDATES)
         nearby = problem.moves.mutate(problem.results.x[leaders], CANDIDATES, 0.003, 0.3, rng)
-        return np.vstack([anywhere, nearby, self.learning.winners()])
+        return np.vstack([anywhere, nearby, self.learning.winners(), *self._swaps(problem.results.x[leaders[0]])])
+
+    def _swaps(self, row: Array) -> Iterator[Array]:
+        """The row with each other choice that has features. Among thousands, chance would miss the promising ones."""
+        problem = self.problem
+        for column in problem.embeddings:
+            choices = problem.rng.permutation(int(problem.domain.counts[column]))[:SWAPS]
+            yield problem.region.admit(np.where(np.arange(len(row)) == column, choices[:, None], row))
 
     def _guided(
         self, order: Indices, y: Array, prior: Prior, sources: list[Source | None], metric: str | None = None

@@ -1,7 +1,5 @@
 """The numbers in a sheet of features, as they come, for each of a parameter's choices."""
 
-import math
-
 import numpy as np
 
 from bocli.config.features import FeatureSheet
@@ -9,29 +7,15 @@ from bocli.core.errors import BocliError, listing, near_miss
 from bocli.core.space import ABSENT, Choice, Space
 from bocli.core.values import quoted, to_text
 from bocli.model.arrays import Array
-from bocli.model.embedding import Embedding, Embeddings
+from bocli.model.embedding import Embedding, Embeddings, Reliance
 from bocli.table import numbers
 
-OWN = 0.15
 
-
-def embed_choices(space: Space) -> Embeddings:
-    described = {i: p for i, p in enumerate(space.values()) if isinstance(p, Choice) and p.features}
-    features = {column: standardised(read_descriptors(parameter)) for column, parameter in described.items()}
-    return {
-        column: Embedding(f, np.append(np.full(f.shape[1], (1 - OWN) / f.shape[1]), OWN))
-        for column, f in features.items()
-        if f.size
-    }
-
-
-def standardised(table: Array) -> Array:
-    """Each column that tells choices apart, once, with a mean of 0 and a variance of ½. A gap is at the mean."""
-    table = np.where(np.isfinite(table), table, np.nan)
-    low, high = np.fmin.reduce(table) / 2, np.fmax.reduce(table) / 2  # Halved, so that nothing overflows.
-    table = ((table / 2 - low) / np.where(high > low, high - low, 1))[:, high > low]
-    table = np.nan_to_num(table - np.nanmean(table, axis=0))
-    return np.unique(np.round(table / table.std(axis=0), 9), axis=1) / math.sqrt(2)
+def embed_choices(space: Space, reliance: Reliance) -> Embeddings:
+    """By column, for each parameter that has a feature in which its choices differ."""
+    described = {column: p for column, p in enumerate(space.values()) if isinstance(p, Choice) and p.features}
+    embeddings = {column: Embedding(read_descriptors(p), reliance) for column, p in described.items()}
+    return {column: embedding for column, embedding in embeddings.items() if embedding.width}
 
 
 def read_descriptors(parameter: Choice) -> Array:
