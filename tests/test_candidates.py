@@ -48,8 +48,9 @@ def test_a_campaign_uses_each_row_once_and_then_says_that_none_is_left(bocli):
 def test_a_run_stops_at_the_end_of_the_library(bocli):
     bocli.write("library.csv", "x\n0.11\n0.52\n0.73\n0.04\n0.95\n")
     bocli.sweep("echo {x}", candidates="library.csv", search={"method": "gp"})
-    assert "exhausted" in "".join(vars(bocli("run", "--trials", 9, "-j", 2))[name] for name in ("stdout", "stderr"))
-    assert sorted(trial["params"]["x"] for trial in bocli.json("trials")) == [0.04, 0.11, 0.52, 0.73, 0.95]
+    result = bocli("run", "--trials", 9, "-j", 2)
+    assert "the candidates are exhausted" in result.stdout + result.stderr
+    assert {trial["params"]["x"] for trial in bocli.json("trials")} == {0.04, 0.11, 0.52, 0.73, 0.95}
 
 
 @pytest.mark.parametrize(

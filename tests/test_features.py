@@ -151,6 +151,7 @@ def test_the_kernel_is_sound_with_absent_and_removed_choices():
         ("", "has no numbers"),
         ("ligand,colour\nL1,red\n", "has no numbers"),
         (CLEAN.partition("\n")[2], "has no header"),
+        ("size,ligand,charge\n1.5,L1,0\n2.5,L2,1\n", "a later one is titled ligand"),
         (CLEAN + "L2,9,9\n", r"ligands.csv:8: 'L2' differs from line 3"),
         (CLEAN + ",9,9\n", r"ligands.csv:8: this row has no name"),
         (CLEAN + "1,4-dioxane,9,9\n", r"ligands.csv:8: this row has more cells"),

@@ -24,11 +24,7 @@ class FeatureSheet:
         self.header = Header(separator, *self._header(head))
         if len(self.header.cells) > MAX_COLUMNS:
             raise BocliError(f"{file} has more than {MAX_COLUMNS:,} columns. Keep fewer features.")
-        # pandas writes its row numbers first, under no title.
-        titles = self.header.cells
-        rows = [cells for line, cells in head if line >= self.header.line]
-        first = min(_first_filled(cells) for cells in rows)
-        self.key = first + 1 if not titles[first] and self._is_named(titles) else first  # The column of the names.
+        self.key = self._names_column([cells for line, cells in head if line > self.header.line])
 
     def rows(self) -> Iterator[tuple[int, str, list[str]]]:
         """Each choice's line and name, and a cell for each column after the names."""
@@ -55,15 +51,29 @@ class FeatureSheet:
             )
         first = next(index for index, count in enumerate(counts) if 2 * count > min(max(counts), 4))
         above = head[: first + _are_titles(head[first][1])]
-        found = [record for record in head if self._is_named(record[1])] or above
+        found = [(line, cells) for line, cells in head if self._is_named(cells[_first_filled(cells)])] or above
         if not (found := [(line, cells) for line, cells in found if any(cells[1:])]):
             raise BocliError(
                 f"{self.table.name} has no header. Put a row of titles above the numbers, with {self._parameter} first."
             )
         return max(found, key=lambda record: sum(map(bool, record[1])))
 
-    def _is_named(self, cells: list[str]) -> bool:
-        return composed(cells[_first_filled(cells)]).casefold() == composed(self._parameter).casefold()
+    def _names_column(self, rows: list[list[str]]) -> int:
+        """The first that is filled, unless it holds the row numbers that pandas and R write under no title."""
+        titles = self.header.cells
+        first = min(map(_first_filled, [titles, *rows]))
+        named = next((index for index, title in enumerate(titles) if self._is_named(title)), first)
+        if named == first or not all(NUMERIC.fullmatch("".join(cells[first : first + 1])) for cells in rows):
+            return first
+        if named != _first_filled(titles):
+            raise BocliError(
+                f"{self.table.name}:{self.header.line}: the first column must name the choices, but it holds numbers, "
+                f"and a later one is titled {titles[named]}. Move that one to the front, or rename it."
+            )
+        return named
+
+    def _is_named(self, title: str) -> bool:
+        return composed(title).casefold() == composed(self._parameter).casefold()
 
 
 def _first_filled(cells: list[str]) -> int:
