@@ -18,11 +18,11 @@ from studies import configure, events, run_parts, scratch, timed
 
 SEEDS, TRIALS, INSTANCES = range(40), 40, 24
 MINISAT = {
-    "var-decay": {"low": 0.6, "high": 0.999, "default": 0.95},
+    "var-decay": {"low": 0.7, "high": 0.999, "default": 0.95},
     "cla-decay": {"low": 0.5, "high": 0.9999, "default": 0.999},
     "rnd-freq": {"low": 0, "high": 0.2, "default": 0},
-    "rfirst": {"type": "int", "low": 10, "high": 5000, "log": True, "default": 100},
-    "rinc": {"low": 1.1, "high": 4, "default": 2},
+    "rfirst": {"type": "int", "low": 20, "high": 5000, "log": True, "default": 100},
+    "rinc": {"low": 1.5, "high": 4, "default": 2},
     "phase-saving": {"choices": [0, 1, 2], "default": 2},
     "ccmin-mode": {"choices": [0, 1, 2], "default": 2},
 }

@@ -79,6 +79,10 @@ class Study:
     def record(self, trial: Trial) -> Trial:
         """Writes a new trial, or a changed one, as it is. The other calls first check what a user gave."""
         with self.transaction() as ledger:
+            old, key = ledger.trials.get(trial.id), self.config.space.key
+            if old and trial.origin.round and key(trial.params) != key(old.params):
+                self.remark(f"Trial {trial.id} has other values than the point that it was to confirm, so it does not.")
+                trial = trial._replace(origin=trial.origin._replace(why="queued", round=""))
             self._history.record(trial)
             return _copy(ledger.trials[trial.id])
 
@@ -152,7 +156,9 @@ class Study:
         space = self.config.space
         queued = (trial for trial in ledger.open.values() if trial.state == "queued")
         for trial in sorted(queued, key=lambda trial: trial.origin.why not in REPEATS):
-            if space.agrees(trial.params, fixed) and not space.missing(trial.params):
+            if trial.origin.why in REPEATS and not self._can_repeat(trial):
+                self.record(trial._replace(state="discarded", note="ruled out by a change of the config"))
+            elif space.agrees(trial.params, fixed) and not space.missing(trial.params):
                 origin = trial.origin if trial.origin.why in REPEATS else Origin("queued")
                 return trial._replace(state="pending", params=space.active(trial.params), origin=origin)
         for trial in ledger.to_retry.values():
@@ -165,6 +171,9 @@ class Study:
         problem = Problem(self.config, ledger, self.seed, fixed, self._memo, share, count, self.remark, self._earlier())
         proposal = propose(problem)
         return Trial(ledger.next_id, "pending", proposal.params, {}, origin=proposal.origin)
+
+    def _can_repeat(self, trial: Trial) -> bool:
+        return self.ledger.is_allowed(trial) and not self.config.space.missing(trial.params)
 
     def _files(self) -> dict[str, str]:
         """The `fingerprint` of each file that a suggestion depends on, by its name in the config."""
@@ -215,8 +224,8 @@ class Study:
     @property
     def waiting_repeats(self) -> list[Trial]:
         """Those that the next suggestions will take."""
-        ledger, space = self.ledger, self.config.space
-        queued = [t for t in ledger.open.values() if t.state == "queued" and not space.missing(t.params)]
+        ledger = self.ledger
+        queued = [trial for trial in ledger.open.values() if trial.state == "queued" and self._can_repeat(trial)]
         retries = [trial for trial in ledger.to_retry.values() if self._is_worth_retrying(ledger, trial)]
         return [trial for trial in (*queued, *retries) if trial.origin.why in REPEATS]
 

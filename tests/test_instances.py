@@ -41,6 +41,21 @@ def test_one_hard_instance_does_not_decide(bocli):
     assert bocli.json("best")[0]["params"] == {"x": 0}
 
 
+def test_a_tie_so_far_is_no_loss(bocli):
+    space = {"x": {"choices": [1, 0], "default": 1}}
+    for hard in (1, 2):  # Whichever comes first.
+        bocli.sweep(awk(f"(n == {hard}) * x"), {"instances": SIZES}, space=space, history=f"{hard}.jsonl")
+        bocli("run", "--trials", 2)
+        assert bocli.json("best")[0]["params"] == {"x": 0}
+
+
+def test_a_drift_over_the_instances_is_no_gain(bocli):
+    command = "echo >> runs; awk -v x={x} -v n={instance} 'END { print 10 + (NR <= 12) + NR / 200 + NR % 7 / 99 }' runs"
+    bocli.sweep(command, {"instances": SIZES}, space=SPACE, budget={"trials": 14})
+    bocli("run")
+    assert bocli.json("status")[0]["versus_defaults"]["is_real"] is False
+
+
 def test_the_search_learns_from_trials_that_were_dropped(bocli):
     bocli.sweep(awk("n^3 * (1 + (x - 0.3)^2)"), {"instances": SIZES}, space=SPACE, search={}, budget={"trials": 9})
     bocli("run")

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bocli import BocliError, Exhausted
+from bocli.core.trial import Origin, Trial
 from bocli.report.summary import summarise
 from bocli.store.confirmations import standings
 
@@ -111,6 +112,51 @@ def test_more_budget_goes_on_searching_and_only_a_clear_gain_unseats_the_winner(
     assert study.best().id == winner.id
     assert study.register(None, -10, params={"x": 0.52}).id == study.best().id
     assert study.versus_defaults().is_real is None
+
+
+def test_a_winner_that_fails_when_measured_again_is_out():
+    study = study_of(SPACE)
+    for x, result in ((0.9, 9), (0.1, 1), (0.2, 2)):
+        study.register(None, result, params={"x": x})
+    for trial in study.confirm():
+        x = trial.params["x"]
+        study.fail(trial.id) if x == 0.1 else study.register(trial.id, 10 * x + trial.id % 2)
+    assert study.best().id == 3 and "trial 2 failed 4 times" in " ".join(summarise(study).claims)
+
+
+def test_confirming_a_poor_point_does_not_make_it_the_best():
+    study = study_of({"x": {"low": 0, "high": 1}})
+    for x, result in ((0.1, 10), (0.1, 10.5), (0.5, 13)):
+        study.register(None, result, params={"x": x})
+    for trial, result in zip(study.confirm([3]), (11, 14, 13, 15), strict=True):
+        study.register(trial.id, result)
+    assert study.best().id == 1
+
+
+def test_a_changed_default_is_measured_before_anything_beats_it():
+    results = [{"x": 0.9, "y": 9}, {"x": 0.4, "y": 4}]
+    study = study_of({"x": {"low": 0, "high": 1, "default": 0.3}})
+    for id, (result, why) in enumerate(zip(results, ("defaults", "random")), 1):
+        study.record(Trial(id, "done", {"x": result["x"]}, {"y": result["y"]}, origin=Origin(why)))
+    assert study.versus_defaults() is None and study.suggest(dry_run=True).params == {"x": 0.3}
+    assert {"x": 0.3} in [trial.params for trial in study.confirm()]
+
+
+@pytest.mark.parametrize("results", [("19 ± 5", "20 ± 5", "21 ± 5", "19.9 ± 5"), (19, 20, 23, 22)])
+def test_two_rounds_that_agree_by_chance_prove_nothing(results):
+    study = study_of(SPACE)
+    study.register(None, 19, params={"x": 0.1})
+    for trial, result in zip(study.confirm(trials=4), results, strict=True):
+        study.register(trial.id, result)
+    assert study.versus_defaults().is_real is False
+
+
+def test_a_first_repeat_that_fails_is_tried_again():
+    study, rng = study_of(SPACE, search={"method": "random"}), np.random.default_rng(0)
+    for remaining in range(20, 0, -1):
+        trial = study.suggest(remaining=remaining)
+        study.fail(trial.id) if trial.id == 6 else study.register(trial.id, rng.normal())
+    assert reasons(study)[5:7] == ["repeat"] * 2 and study.best().confirmed
 
 
 def test_an_interrupted_confirmation_is_taken_up_again():

@@ -196,6 +196,10 @@ class Space(dict[str, Parameter]):
     def _previously(self) -> list[Parameter]:
         return [parameter for parameter in self.parents_first if parameter.previously is not ABSENT]
 
+    @cached_property
+    def defaults(self) -> Params:
+        return {name: parameter.default for name, parameter in self.items() if parameter.default is not ABSENT}
+
     def key(self, params: Mapping[str, object]) -> tuple[Any, ...]:
         """Equal for two trials at the same point. It begins with the values."""
         return (*map(params.get, self, repeat(ABSENT)), *map(type, map(params.get, self._unordered)))

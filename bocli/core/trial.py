@@ -12,7 +12,8 @@ OPEN = ("queued", "pending")
 CRASHED = ("failed", "timeout")
 FINISHED = ("done", "pruned", *CRASHED)
 WITHDRAWN = ("interrupted", "discarded")  # These teach nothing and cost no budget.
-REPEATS = ("repeat", "confirm")  # The reasons for which bocli measures a point again.
+# Why a point is measured again: on its own, in a round of the leaders, or in a round of points that the user named.
+REPEATS = ("repeat", "confirm", "recheck")
 STATES = (*OPEN, *FINISHED, *WITHDRAWN)
 
 Curve = list[list[float]]  # The [step, value] pairs that a command printed as it went.

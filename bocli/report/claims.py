@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 
+from bocli.core.errors import counted, listing
 from bocli.core.trial import Estimate, Trial
 from bocli.core.values import rounded
 from bocli.report import wording
@@ -9,6 +10,7 @@ from bocli.store.evidence import Gain, gain_of
 from bocli.study import Study
 
 UNTESTED = "`bocli confirm` tests it."
+LISTED = 6
 
 
 def against_defaults(study: Study, gain: Gain) -> str:
@@ -27,7 +29,8 @@ def against_defaults(study: Study, gain: Gain) -> str:
     share = f" ({abs(gain.gain / before):.1%})" if before and best.metrics[metric] / before > 0 else ""
     size = f"{rounded(gain.gain, 3)}{share}"
     if gain.is_real is None:
-        whose = "of the best" if defaults.replicates else "of the defaults" if best.replicates else "each"
+        single = [name for name, p in (("of the best", best), ("of the defaults", defaults)) if len(p.replicates) < 2]
+        whose = single[0] if len(single) == 1 else "each"
         return f"Ahead of {them} by {size}, but that rests on one measurement {whose}. {UNTESTED}"
     if not gain.is_real:
         return f"Within noise of {them}: the gain may be anything from {_interval(gain)}."
@@ -53,9 +56,11 @@ def among_finalists(study: Study) -> Iterator[str]:
         return "the defaults" if defaults and point.id == defaults.id else f"trial {point.id}"
 
     places = {point.id: place for place, point in enumerate(dataset.ranked() if points else ())}
-    for point in points:
-        if not objective.is_feasible(point.metrics):
-            yield f"Measured again, {name(point)} missed a requirement."
+    for point in dataset.finalists[-LISTED:]:
+        if failures := dataset.failures[dataset.key(point)]:
+            yield f"Measured again, {name(point)} failed {counted(failures, 'time')}."
+    if missed := [point for point in dataset.finalists if not objective.is_feasible(point.metrics)]:
+        yield f"Measured again, {listing(map(name, missed))} missed a requirement."
     points = sorted((point for point in points if point.id in places), key=lambda point: places[point.id])
     for column, metric in enumerate(objective.goals if points else ()):
         if len(objective.goals) > 1:

@@ -78,7 +78,7 @@ class ProgressDisplay:
         result = wording.pairs(trial.metrics)
         if outcome.error:
             result = f"({outcome.error}; see {self._logs}/{outcome.logs})" if outcome.logs else f"({outcome.error})"
-        again = " (again)" if trial.origin.why in REPEATS else ""
+        again = " (confirming)" if trial.origin.round else " (again)" if trial.origin.why in REPEATS else ""
         parts = [
             f"[{count}] trial {trial.id} {wording.state(trial)}",
             result,

@@ -126,8 +126,7 @@ def _progress(study: Study, finished: list[Trial]) -> list[float | None]:
     dataset, metric = study.ledger.dataset_of([]), next(iter(study.config.objective.goals))
     curve = []
     for trial in finished:
-        if trial.state == "done":
-            dataset.add(trial)
+        dataset.add(trial)
         curve.append(dataset.best.metrics[metric] if dataset.best else None)
     return curve
 

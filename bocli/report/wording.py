@@ -17,6 +17,7 @@ REASONS = {
     "queued": "was queued",
     "repeat": "repeats a point, to tell its worth from noise",
     "confirm": "measures a point again, to confirm the winner",
+    "recheck": "measures a point again, as was asked",
     "explore": "is exploring",
     "refine": "is refining the best region",
 }
@@ -57,7 +58,7 @@ def heading(config: Config, name: str) -> str:
 def title(trial: Trial) -> str:
     if trial.confirmed and trial.id not in trial.replicates:
         return f"Trial {trial.id}, as measured again in {listing(trial.replicates)}"
-    return f"Trials {listing(trial.replicates)}, averaged" if trial.replicates else f"Trial {trial.id}"
+    return f"Trials {listing(trial.replicates)}, averaged" if trial.replicates[1:] else f"Trial {trial.id}"
 
 
 def state(trial: Trial) -> str:

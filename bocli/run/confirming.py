@@ -4,11 +4,12 @@ import itertools
 import math
 
 from bocli.core.errors import counted, listing
-from bocli.core.trial import Trial
+from bocli.core.trial import REPEATS, Trial
 from bocli.core.values import mean
 from bocli.run import stopping
 from bocli.run.crowding import timed_metrics
 from bocli.run.workers import Workers
+from bocli.search.confirmation import SHARE
 from bocli.study import Study
 
 RECENT = 10  # Trials, by which the time of the next is judged.
@@ -25,11 +26,14 @@ class Confirmer:
         return self._trials_left() > 0
 
     def queue(self, running: list[Trial], seconds: float, is_ending: bool) -> bool:
-        """Queues the repeats that are due. False if the search's last results must come in first."""
+        """Queues the repeats that are due. False if results that are on their way must come in first."""
         study, ledger = self._study, self._study.ledger
         if ledger.dataset.varies is False or not self.has_room:
             return True
         affordable = self._horizon - ledger.spent if self._horizon > ledger.spent else self._affordable(seconds)
+        is_awaited = ledger.dataset.varies is None and any(trial.origin.why in REPEATS for trial in running)
+        if is_awaited and self._trials_left() <= max(SHARE * ledger.spent / (1 - SHARE), 4):
+            return False  # The trials that are left may be needed for a confirmation.
         due = study.due_repeats(min(self._trials_left(), affordable), is_ending)
         if due and due[0].origin.round:
             if not all(trial.origin.round for trial in running):

@@ -33,8 +33,6 @@ class Race:
         count, total = len(gaps), len(self.leader)
         if not FEWEST <= count < total:
             return False
-        if not any(gaps):  # So far it is the leader by another name.
-            return count >= total / 2
         # Of the mean gap over all the instances, of which these are a sample. A spread from few is itself unsure.
         error = Noise.within([gaps]).sd * math.sqrt((1 / count - 1 / total) * count / (count - 2))
         return mean(gaps) > SURE * error

@@ -8,8 +8,9 @@ import math
 from collections.abc import Iterable, Sequence
 
 from bocli.core.errors import BocliError, counted
-from bocli.core.trial import OPEN, REPEATS, WITHDRAWN, Origin, Trial
+from bocli.core.trial import CRASHED, OPEN, REPEATS, WITHDRAWN, Origin, Trial
 from bocli.search.bayes.replication import believed_best
+from bocli.search.bayes.start import defaults
 from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.beliefs import Beliefs
 from bocli.search.problem import Problem
@@ -19,9 +20,10 @@ from bocli.store.events import digest
 SHARE, MOST = 0.3, 30  # Of a search's trials. With no defaults to be beaten, half as many will do.
 SHORTEST = 10  # A search of fewer trials has none to spare.
 EARLIEST = 5  # Trials, before the first repeat.
+MOST_TRIES = 3  # At the first repeat, if it fails.
 WIDEST = 5  # Points in a round.
 QUIET = 1 / 50  # Noise below this share of what the search has gained needs little confirmation.
-PAIRS = 12  # Over instances, a single round may give that many.
+PAIRS = 12  # Over instances, two rounds may give that many.
 USUAL, ROUNDS, MAX_TRIALS = 12, 4, 1000  # On request: trials, or rounds of the points that are named.
 
 
@@ -43,13 +45,13 @@ def due(problem: Problem, remaining: float, is_ending: bool) -> list[Trial]:
         return []
     baseline = _usable(problem, filter(None, [dataset.defaults]))
     rivals = _still_in(problem, confirming) if confirming else _promising(problem, size - len(baseline))
-    return _queued(
-        problem, _round(problem, [*_besides(problem, baseline, rivals)[: size - len(baseline)], *baseline], done)
-    )
+    rivals = _besides(problem, baseline, rivals)[: size - len(baseline)]
+    return _queued(problem, _round(problem, [*rivals, *baseline], done, "confirm")) if rivals else []
 
 
 def _first_repeat(problem: Problem, searched: list[Trial]) -> list[Trial]:
-    if any(trial.origin.why in REPEATS for trial in searched) or not problem.results.has_signal:
+    tries = [trial for trial in searched if trial.origin.why in REPEATS]
+    if len(tries) >= MOST_TRIES or any(trial.state not in CRASHED for trial in tries) or not problem.results.has_signal:
         return []
     best = itertools.islice(filter(problem.could_suggest, problem.ledger.dataset.ranked()), 1)
     return _queued(problem, [(point, Origin("repeat")) for point in best])
@@ -61,6 +63,8 @@ def on_request(problem: Problem, named: Sequence[Trial], trials: int | None) -> 
         if lacking := space.missing(trial.params):
             raise BocliError(f"Trial {trial.id} has no value for {lacking[0]}, so it cannot be run again. Name others.")
     baseline = _usable(problem, filter(None, [dataset.defaults]))
+    if not baseline and dataset.best and (untried := defaults(problem)):
+        baseline = [Trial(0, "queued", untried.params, {})]
     count = max(min((trials or USUAL) // ROUNDS, WIDEST), 2) - len(baseline)
     points = _distinct(problem, [*(named or _besides(problem, baseline, _leaders(problem, count))[:count]), *baseline])
     if not points:
@@ -71,7 +75,7 @@ def on_request(problem: Problem, named: Sequence[Trial], trials: int | None) -> 
             f"{counted(trials, 'trial')} cannot measure {len(points)} points. Ask for {len(points)} or more, "
             f"or better {ROUNDS * len(points)}."
         )
-    rounds = (_round(problem, points, number) for number in itertools.count())
+    rounds = (_round(problem, points, number, "recheck" if named else "confirm") for number in itertools.count())
     return _queued(problem, list(itertools.islice(itertools.chain.from_iterable(rounds), trials)))
 
 
@@ -106,7 +110,7 @@ def _schedule(problem: Problem, total: float) -> list[int]:
     width = min(2 + trials // 8, WIDEST)
     wide = [width] * math.ceil(trials / 2 / width)
     instances = len({evaluation.instance for evaluation in dataset.best.evaluations}) or 1
-    return [*wide, *[2] * ((trials - sum(wide)) // 2)][: math.ceil(PAIRS / instances)]
+    return [*wide, *[2] * ((trials - sum(wide)) // 2)][: max(math.ceil(PAIRS / instances), 2)]
 
 
 def _leaders(problem: Problem, count: int) -> list[Trial]:
@@ -150,10 +154,10 @@ def _distinct(problem: Problem, points: list[Trial]) -> list[Trial]:
     return list({problem.config.space.key(point.params): point for point in points}.values())
 
 
-def _round(problem: Problem, points: list[Trial], number: int) -> list[tuple[Trial, Origin]]:
+def _round(problem: Problem, points: list[Trial], number: int, why: str) -> list[tuple[Trial, Origin]]:
     """Every other round runs backwards, which cancels a steady drift. Its mark stays its own in a merged history."""
     mark = digest([problem.seed, problem.ledger.next_id, number, [(p.params, p.metrics) for p in points]])[:8]
-    return [(point, Origin("confirm", round=mark)) for point in (points[::-1] if number % 2 else points)]
+    return [(point, Origin(why, round=mark)) for point in (points[::-1] if number % 2 else points)]
 
 
 def _queued(problem: Problem, repeats: list[tuple[Trial, Origin]]) -> list[Trial]:

@@ -1,14 +1,14 @@
 """The results, with the replicates of each point pooled. The search and every view rank by it."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 
 from bocli.config import Config
 from bocli.core.instances import by_instance, typical
 from bocli.core.objective import Losses, undominated
-from bocli.core.space import ABSENT
-from bocli.core.trial import REPEATS, Trial, pooled
+from bocli.core.trial import CRASHED, REPEATS, Trial, pooled
 from bocli.store.confirmations import GIVEN, Noise, Standings, standings
 
 CLEAR = 2.5  # Standard errors by which a point must beat the confirmed winner, to be the best without confirmation.
@@ -29,6 +29,7 @@ class Dataset:
         self._typical: dict[tuple[int, ...], Losses] = {}  # By the ids of a point's trials.
         self._first_try: Hashable = None
         self._rounds: dict[str, dict[Hashable, Trial]] = {}
+        self.failures: Counter[Hashable] = Counter()  # Of each point's confirmations.
         # Whether a point's results vary. None while nothing tells.
         self.varies: bool | None = None if self._known_noise is None else self._known_noise > 0
         for trial in trials:
@@ -36,7 +37,10 @@ class Dataset:
 
     def add(self, trial: Trial) -> None:
         """What is cached is kept up to date, so that the cost of one more result does not grow with the history."""
-        if not self._objective.is_measured(trial.metrics):
+        if trial.state in CRASHED and trial.origin.round:
+            self.failures[self.key(trial)] += 1
+            self._forget("_leader", "_contenders")
+        if trial.state != "done" or not self._objective.is_measured(trial.metrics):
             return
         key = self.key(trial)
         old, trials = self._points.get(key), self._trials.setdefault(key, [])
@@ -44,11 +48,11 @@ class Dataset:
         point = self._points[key] = pooled(trials) if old else trial
         if trial.error_bars and any(trial.error_bars.get(name) for name in self._objective.needed):
             self.varies = True
-        if trial.origin.why == "defaults":
+        if trial.origin.why == "defaults" and self._space.agrees(trial.params, self._space.defaults):
             self._first_try = key
         if trial.has_instances and trial.id <= (self._reference or trial).id:
             self._reference, self._typical = trial, {}
-            self._forget("_leader", "_finalists")
+            self._forget("_leader", "_contenders")
         if old:
             self._add_replicate(key, trial)
         if trial.origin.round:
@@ -68,7 +72,7 @@ class Dataset:
 
     def _add_confirmation(self, key: Hashable, trial: Trial) -> None:
         self._rounds.setdefault(trial.origin.round, {})[key] = trial
-        self._forget("_finalists")
+        self._forget("_contenders", *["_leader"] * bool(self.failures))
         if len(self._objective.goals) == 1:
             point = pooled([each for each in self._trials[key] if each.origin.round])
             self._confirmed[key] = point._replace(id=self._points[key].id, confirmed=True)
@@ -94,16 +98,20 @@ class Dataset:
         """As it is ranked."""
         return self._confirmed.get(key) or self._points[key]
 
+    @property
+    def finalists(self) -> list[Trial]:
+        """Every point that has been in a confirmation."""
+        return [self.point(key) for key in {**self._confirmed, **self.failures} if key in self._points]
+
     def trials_at(self, point: Trial) -> list[Trial]:
         return self._trials.get(self.key(point), [])
 
     @property
     def defaults(self) -> Trial | None:
         """Their point, if it has a result and is still allowed."""
-        given = {name: p.default for name, p in self._space.items() if p.default is not ABSENT}
-        key = self._space.key(self._space.active(given))
-        point = self.point(key) if given and key in self._points else self._first_try and self.point(self._first_try)
-        return point if isinstance(point, Trial) and self._is_allowed(point) else None
+        given = self._space.defaults
+        keys = (self._space.key(self._space.active(given)), self._first_try) if given else ()
+        return next(filter(self._is_allowed, (self.point(key) for key in keys if key in self._points)), None)
 
     def losses(self, point: Trial) -> Losses:
         """Over instances, those of the typical one."""
@@ -124,21 +132,23 @@ class Dataset:
     # Ranking
 
     def is_eligible(self, point: Trial) -> bool:
-        """Whether it can be the best."""
+        """Whether it can be the best. Not if it mostly fails when it is measured again."""
+        if self.failures and self.failures[self.key(point)] > (len(point.replicates) if point.confirmed else 0):
+            return False
         return self._objective.is_feasible(point.metrics) and self._is_allowed(point)
 
     @property
     def best(self) -> Trial | None:
         """The incumbent; by the first objective, where there are several."""
         leader = self._leader
-        if not self._confirmed or not self._finalists:
+        if not self._confirmed or not self._contenders:
             return leader
-        return leader if leader and self._is_clearly_ahead(leader) else self._finalists[0]
+        return leader if leader and self._is_clearly_ahead(leader) else self._contenders[0]
 
     def ranked(self) -> list[Trial]:
         """The eligible points, best first. The confirmed ones come before the rest."""
         best, others = self.best, sorted(self._unconfirmed(), key=self._rank)
-        return [best, *(point for point in (*self._finalists, *others) if point is not best)] if best else []
+        return [best, *(point for point in (*self._contenders, *others) if point is not best)] if best else []
 
     def front(self) -> list[Trial]:
         """The eligible points that no other beats in every objective."""
@@ -156,7 +166,7 @@ class Dataset:
         return standings({key: value(trial) for key, trial in trials.items()} for trials in self.rounds)
 
     @cached_property
-    def _finalists(self) -> list[Trial]:
+    def _contenders(self) -> list[Trial]:
         """The confirmed points that are eligible, best first."""
         levels, noise = self.standings(lambda trial: self.losses(trial)[0])
         doubts = {key: DOUBT * noise.sd / math.sqrt(len(point.replicates)) for key, point in self._confirmed.items()}
@@ -174,7 +184,12 @@ class Dataset:
 
     def _is_clearly_ahead(self, point: Trial) -> bool:
         """It beats the winner by more than noise. One that was passed over must beat all that the finalists gave."""
-        winner, groups = self._finalists[0], [self.trials_at(finalist) for finalist in self._finalists]
+        winner, groups = self._contenders[0], [self.trials_at(finalist) for finalist in self._contenders]
+        if all(trial.origin.why != "confirm" or trial.id < point.id for trials in groups for trial in trials):
+            # Nothing passed it over, so if it was ahead of them all, the user merely named others.
+            first = [self.losses(trials[0])[0] for trials in groups]
+            if point.id < winner.replicates[0] and self.losses(point)[0] < min(*first, self.losses(winner)[0]):
+                return True
         losses = [[self.losses(trial)[0] for trial in trials] for trials in groups]
         bar = self.losses(winner)[0] if point.id > winner.replicates[0] else min(map(min, losses))
         return self.losses(point)[0] < bar - CLEAR * Noise.within(losses).sd / math.sqrt(len(point.replicates) or 1)

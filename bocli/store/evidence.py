@@ -61,26 +61,36 @@ def gain_of(point: Trial, other: Trial, metric: str, dataset: Dataset, objective
 
 
 def _paired(pairs: list[tuple[Trial, Trial]], metric: str, dataset: Dataset, objective: Objective) -> Gain | None:
-    """A paired t-interval. Over instances each is a pair, whose noise is taken to grow with its results."""
-    rivals = len({key for trials in dataset.rounds for key in trials}) - 1
-    differences, sizes = [], []
-    for ours, theirs in pairs:
-        results, others = by_instance(ours.evaluations, metric), by_instance(theirs.evaluations, metric)
-        if shared := [name for name in results if name in others]:
-            scale = Scale.of(others)
-            differences += [others[name] - results[name] for name in shared]
-            sizes += [scale.slope(abs(results[name]) / 2 + abs(others[name]) / 2) for name in shared]
-        else:
-            differences.append(theirs.metrics[metric] - ours.metrics[metric])
-            sizes.append(1.0)
-    noise = Noise.within([[difference / size for difference, size in zip(differences, sizes)]])
-    if not noise.freedom:
+    """A paired t-interval."""
+    differences = [theirs.metrics[metric] - ours.metrics[metric] for ours, theirs in pairs]
+    own, overall = Noise.within([differences]), dataset.standings(lambda trial: trial.metrics[metric]).noise
+    if not own.freedom:
         return None
-    if len(differences) == len(pairs):  # The other finalists tell more about the noise, unless these two vary more.
-        overall = dataset.standings(lambda trial: trial.metrics[metric]).noise
-        noise = Noise(max(noise.sd, math.sqrt(2) * overall.sd), max(noise.freedom, overall.freedom))
-    error = noise.sd * math.hypot(*sizes) / len(sizes)
-    return Gain(objective.loss(metric, mean(differences)) + 0.0, "rounds", _reach(noise.freedom, rivals) * error)
+    # The other finalists tell more about the noise, unless these two vary more. Rounded results may show none.
+    sd = max(own.sd, math.sqrt(2) * overall.sd) or math.sqrt(2) * dataset.noise(metric).sd
+    error = Noise(sd / math.sqrt(len(pairs)), max(own.freedom, overall.freedom))
+    # Instances give many more pairs, unless the rounds differ by more than those explain, as they do in a drift.
+    if (finer := _over_instances(pairs, metric)) and own.sd / math.sqrt(len(pairs)) <= 2 * finer.sd:
+        error = finer
+    bars = math.hypot(*(trial.error_bars.get(metric, 0) for pair in pairs for trial in pair)) / len(pairs)
+    rivals = len(dataset.finalists) - 1
+    margin = max(_reach(error.freedom, rivals) * error.sd, _reach(GIVEN, rivals) * bars)
+    return Gain(objective.loss(metric, mean(differences)) + 0.0, "rounds", margin)
+
+
+def _over_instances(pairs: list[tuple[Trial, Trial]], metric: str) -> Noise | None:
+    """The standard error of the mean difference, where an instance's noise grows with its results."""
+    shares, sizes = [], []
+    for pair in pairs:
+        results, others = (by_instance(trial.evaluations, metric) for trial in pair)
+        if not results or results.keys() != others.keys():
+            return None
+        scale = Scale.of(others)
+        for name, result in results.items():
+            sizes.append(scale.slope(abs(result) / 2 + abs(others[name]) / 2))
+            shares.append((others[name] - result) / sizes[-1])
+    noise = Noise.within([shares])
+    return Noise(noise.sd * math.hypot(*sizes) / len(sizes), noise.freedom)
 
 
 def _reach(freedom: int, rivals: int) -> float:

@@ -120,7 +120,7 @@ class History:
             ledger.apply(event)
 
     def _start_over(self) -> None:
-        self._ledger = Ledger(self._config)
+        self._ledger, self._judged = Ledger(self._config), None
         if journal := self._journal:
             journal.rewind()
             if journal.copy:

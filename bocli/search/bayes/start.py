@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bocli.core.space import ABSENT
 from bocli.core.trial import Origin
 from bocli.model.arrays import Array
 from bocli.search.bayes import constants
@@ -18,10 +17,9 @@ MAX_OTHERS = 500
 def defaults(problem: Problem) -> Proposal | None:
     """The user's defaults, as the first trial. Parameters without one are at their centre."""
     space, domain = problem.config.space, problem.domain
-    given = {name: parameter.default for name, parameter in space.items() if parameter.default is not ABSENT}
-    if not given or any(
-        trial.origin.why == "defaults" and not trial.outdated for trial in problem.ledger.trials.values()
-    ):
+    given = space.defaults
+    tries = (trial for trial in problem.ledger.trials.values() if trial.origin.why == "defaults" and not trial.outdated)
+    if not given or any(space.agrees(trial.params, given) for trial in tries):
         return None
     if not space.agrees(given, problem.fixed):
         return None
