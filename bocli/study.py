@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -22,6 +23,7 @@ from bocli.store.units import converted
 
 if TYPE_CHECKING:
     from bocli.search import Problem
+    from bocli.search.agreement import Agreement
     from bocli.search.beliefs import Beliefs
     from bocli.store.earlier import Earlier
     from bocli.store.merging import Merged
@@ -184,7 +186,7 @@ class Study:
         from bocli.store.earlier import read_earlier
 
         if "learn_from" not in self._memo:
-            self._memo["learn_from"] = read_earlier(self.config, self.remark) if self.config.can_learn else []
+            self._memo["learn_from"] = read_earlier(self.config, self.remark)
         return self._memo["learn_from"]
 
     def _is_worth_retrying(self, ledger: Ledger, trial: Trial) -> bool:
@@ -359,6 +361,17 @@ class Study:
         from bocli.search.beliefs import Beliefs
 
         return Beliefs(self._problem(self.ledger))
+
+    def agreements(self) -> list["Agreement"]:
+        """How well each earlier study that guides the search has predicted the results so far."""
+        ledger, files = self.ledger, self._earlier()
+        if self.config.learn_from:
+            self._history.note_files(self._files())
+        if not self.config.can_learn or not (files or ledger.outdated):
+            return []
+        from bocli.search.agreement import agreements
+
+        return agreements(replace(self._problem(ledger), files=files))
 
     def sheets(self) -> list[tuple[str, str]]:
         """Each key of the config that names features or candidates, and what the search uses of its sheet."""

@@ -19,6 +19,7 @@ from bocli.core.errors import BocliError, WorkFailed, counted, listing
 from bocli.core.trial import Trial
 from bocli.core.values import printable
 from bocli.report import formats, wording
+from bocli.report.learning import contents
 from bocli.run.command.template import Template, command_faults
 from bocli.store.definition import describe, outdated_remark
 from bocli.store.journal import torn_file
@@ -77,13 +78,14 @@ def check(
     remark_on_config(study)
     _remark_on_history(study)
     # From a study without results, since this one's space may be used up.
-    fresh = Study(replace(study.config, history=None, seed=study.seed), say)
+    fresh = Study(replace(study.config, history=None, seed=study.seed, learn_from=[]), say)
     sample = fresh.suggest()
     rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
     rows += [["constraint", rule.text, ""] for rule in study.config.constraints]
     rows += [[key, use, ""] for key, use in fresh.sheets()]
     if instances := study.config.instances:
         rows.append(["instances", f"{len(instances)}: {instances[0]} to {instances[-1]}", ""])
+    rows += [["learns from", f"{each.name}, {contents(each, study.config)}", ""] for each in study.agreements()]
     rows += [
         ["objective", wording.goal(study.config), ""],
         ["history", f"{study.config.history}, {counted(len(ledger.trials), 'trial')}", ""],

@@ -268,7 +268,6 @@ def idle_settings(config: Config) -> list[str]:
         for key, methods in METHOD_KEYS.items()
         if key in config.search.model_fields_set and method not in methods
     ]
-    idle += ["learn_from"] if config.learn_from and not config.can_learn else []
     return idle + [
         f"acquisition.{key}"
         for key in sorted(config.acquisition.model_fields_set)

@@ -31,10 +31,14 @@ class Trust(NamedTuple):
     residual: float  # Is added to the log variances of δ.
 
 
-def normal_scores(y: Array) -> Array:
-    """Of the ranks, which are the same on any scale. Ties share theirs."""
+def ranks(y: Array) -> Array:
+    """Between 0 and 1, and the same on any scale. Ties share theirs."""
     ordered = np.sort(y)
-    return ndtri((np.searchsorted(ordered, y) + np.searchsorted(ordered, y, "right")) / (2 * len(y)))
+    return (np.searchsorted(ordered, y) + np.searchsorted(ordered, y, "right")) / (2 * len(y))
+
+
+def normal_scores(y: Array) -> Array:
+    return ndtri(ranks(y))
 
 
 class Source(NamedTuple):

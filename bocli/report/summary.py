@@ -7,6 +7,7 @@ from bocli.config import Config
 from bocli.core.errors import counted
 from bocli.core.trial import FINISHED, Trial
 from bocli.report import claims, wording
+from bocli.report.learning import earlier_studies
 from bocli.run import stopping
 from bocli.store.definition import outdated_remark
 from bocli.store.evidence import Gain, is_all_noise
@@ -14,6 +15,7 @@ from bocli.store.secrets import hidden_in_output
 from bocli.study import Study
 
 if TYPE_CHECKING:
+    from bocli.search.agreement import Agreement
     from bocli.search.beliefs import Beliefs
 
 RECENT = 6
@@ -43,6 +45,8 @@ class Summary:
     has_model: bool = False
     importance: dict[str, dict[str, float]] = field(default_factory=dict)  # By objective, where it can be told.
     advice: list[str] = field(default_factory=list)
+    agreements: list["Agreement"] = field(default_factory=list)  # Of earlier studies,
+    earlier: list[str] = field(default_factory=list)  # and the same in words.
 
     @property
     def name(self) -> str:
@@ -79,6 +83,7 @@ class Summary:
             facts.append(f"Trials: {wording.tally(self.counts)}{budget}.")
         if self.outdated:
             facts.append(self.outdated)
+        facts += [f"Earlier: {text}" for text in self.earlier]
         if self.stop:
             facts.append(f"Stopped: {self.stop}.")
         return facts
@@ -93,6 +98,7 @@ class Summary:
             "versus_defaults": self.versus_defaults and self.versus_defaults.as_json(),
             "model_pick": self.model_pick and self.model_pick.as_json(),
             "pending": [trial.as_json() for trial in self.pending],
+            "learn_from": [agreement.as_json() for agreement in self.agreements],
             "importance": self.importance,
             "advice": self.advice,
         } | ({"units": self.units} if self.units else {})
@@ -118,6 +124,7 @@ def summarise(study: Study) -> Summary:
         stop=met[1] if met else hidden_in_output(stop.reason) if stop else None,
         no_best="" if front else wording.no_best(study),
         outdated=outdated_remark(ledger),
+        **earlier_studies(study),
         **(_insights(study, front) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),
     )
 

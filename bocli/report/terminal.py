@@ -78,6 +78,8 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
             yield "Matters", _text(f"for {name}: {leading}" if len(summary.importance) > 1 else leading)
     if summary.outdated:
         yield "Outdated", _text(summary.outdated)
+    for place, text in enumerate(summary.earlier):
+        yield "" if place else "Earlier", _text(text)
     if summary.has_model and not summary.importance and len(config.space) > 1:
         yield "Matters", _text("The results cannot yet tell which parameters matter", "dim")
     if summary.stop:

@@ -39,6 +39,9 @@ class Earlier(NamedTuple):
 
 def read_earlier(config: Config, remark: Remark) -> list[Earlier]:
     """A file that is named must serve. One that a pattern matches is left out if it does not."""
+    if config.learn_from and not config.can_learn:
+        remark("`learn_from` has no effect here. It needs the method gp, with another acquisition than explore.")
+        return []
     files = _files(config, remark)
     if len(files) > MAX_FILES:
         raise BocliError(f"`learn_from` comes to {len(files)} files, and takes {MAX_FILES}. Keep the most alike.")
@@ -92,6 +95,8 @@ def _read(file: NamedFile, config: Config, remark: Remark) -> Earlier:
         study = _of_sheet(file, config)
     if fault := _fault(study, config):
         raise BocliError(f"{file} {fault}, or take it out of `learn_from`.")
+    if not any(study.results):
+        remark(f"{file.name} has no results, so nothing is learned from it.")
     return study._replace(digest=fingerprint(content))
 
 
