@@ -20,6 +20,7 @@ import moocore
 import numpy as np
 from generated_problems import GENERATED_PROBLEMS
 from goal_problems import GOAL_PROBLEMS, LONG_PROBLEMS
+from learning_problems import LEARNING_PROBLEMS
 from measure import Run, compare, load
 from optimizers import OPTIMIZERS, is_valid
 from problems import PROBLEMS, Params, Problem
@@ -28,6 +29,7 @@ from tuning_problems import TUNING_PROBLEMS
 
 SUITES = {
     "tables": TABLE_PROBLEMS,
+    "learning": LEARNING_PROBLEMS,
     "main": PROBLEMS,
     "tuning": TUNING_PROBLEMS | GENERATED_PROBLEMS,
     "goals": GOAL_PROBLEMS,
@@ -114,7 +116,9 @@ def main() -> None:
     args = parser.parse_args()
     names = [name for name in SUITES[args.suite] if re.search(args.only, name)]
     if not names:
-        parser.error("no problem matches. The suite `tables` needs $FIELD_TABLES: see docs/benchmarks.md.")
+        parser.error(
+            "no problem matches. The suites `tables` and `learning` need $FIELD_TABLES: see docs/benchmarks.md."
+        )
     paths = [args.results / args.suite / f"{optimizer}.jsonl" for optimizer in args.optimizers]
     paths[0].parent.mkdir(parents=True, exist_ok=True)
     for path in paths:

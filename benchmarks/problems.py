@@ -31,6 +31,7 @@ class Problem:
     batch: int = 1
     solved: float = -math.inf  # No result counts for more than this one.
     is_exact: bool = False  # Whether it is a table in which a point always gives the same result.
+    earlier: Sequence[list[tuple[Params, float]]] = ()  # The trials of other studies.
 
 
 def box(bounds: Sequence[tuple[float, float]]) -> Space:

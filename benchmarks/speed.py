@@ -1,4 +1,4 @@
-"""How soon commands answer: `python speed.py [beside_optuna] [commands] [methods]`."""
+"""How soon commands answer: `python speed.py [beside_optuna] [commands] [methods] [learning]`."""
 
 from __future__ import annotations
 
@@ -144,5 +144,20 @@ def methods() -> None:
         print(f"| {name} | {' | '.join(cells)} | {plate.seconds:.1f} |", flush=True)
 
 
+def learning() -> None:
+    """seconds for `suggest` after 20 results of 6 parameters, without and with ten earlier histories of 500 trials"""
+    points = random_points(cube(6), 5020)
+    with scratch(space=cube(6)) as folder:
+        for number in range(10):
+            fill(folder, points[500 * number : 500 * (number + 1)])
+            (folder / "bocli.jsonl").rename(folder / f"earlier-{number}.jsonl")
+        fill(folder, points[-20:])
+        (folder / "cold.yaml").write_text((folder / "bocli.yaml").read_text())
+        configure(folder, space=cube(6), learn_from="earlier-*.jsonl")
+        cold = ["bocli", "suggest", "-c", "cold.yaml", "--history", "bocli.jsonl"]
+        without, learned = median_of(folder, [cold, ["bocli", "suggest"]])
+        print(f"  {without.seconds:.2f} and {learned.seconds:.2f}")
+
+
 if __name__ == "__main__":
-    run_parts(beside_optuna, commands, methods)
+    run_parts(beside_optuna, commands, methods, learning)

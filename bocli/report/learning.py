@@ -18,8 +18,8 @@ def earlier_studies(study: Study) -> dict[str, Any]:
     try:
         agreements = study.agreements()
     except BocliError as error:
-        study.remark(str(error))
-        return {"earlier": ["`learn_from` cannot be read. `bocli check` says why."]}
+        study.remark(str(error))  # JSON has no place for it.
+        return {"earlier": [str(error)]}
     return {"agreements": agreements, "earlier": [sentence(each, study.config) for each in agreements]}
 
 
