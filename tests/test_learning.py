@@ -56,7 +56,7 @@ def with_results(study, count=10):
 
 def test_a_related_study_on_another_scale_saves_trials(tmp_path):
     shifted = sheet(tmp_path / "a.csv", lambda p: 1e6 * np.exp(distance({n: v + 0.04 for n, v in p.items()})))
-    assert best_after(6, learn_from=shifted) < best_after(12)
+    assert best_after(5, learn_from=shifted) < 0.5 * best_after(5)
 
 
 def test_the_model_follows_an_earlier_study_where_today_has_no_result(tmp_path):

@@ -17,7 +17,7 @@ from scipy.special import ndtri
 from bocli.model.arrays import Array, Mask
 from bocli.model.fit import Fit
 from bocli.model.kernel import Kernel
-from bocli.model.priors import VARIANCES, Mean, Prior
+from bocli.model.priors import OFFSET, VARIANCES, Mean, Prior
 
 REMEMBERED = 4  # Predictions. A GP asks for the same ones for its mean, its covariance and its variance.
 
@@ -26,9 +26,12 @@ class Trust(NamedTuple):
     """One hypothesis of how today's results follow the earlier ones."""
 
     weight: float
-    weight_sd: float  # Of the sum,
-    each_sd: float  # and of one study's share.
-    residual: float  # Is added to the log variances of δ.
+    weight_sd: float  # Of the sum, and of each study's share.
+    inherited: float  # The share by which the length scales move towards those of the earlier studies.
+    smoothness: float  # Is added to the log variances of δ's main effects and trend, which the mₖ may explain.
+    offset: float  # Is added to the warp's. The mₖ are of ranks, and so stretch the good results too.
+    log_odds: float  # Before any result.
+    exploration: float  # A factor on the weight of uncertainty.
 
 
 def ranks(y: Array) -> Array:
@@ -64,12 +67,16 @@ class Ensemble:
             del self._recent[next(iter(self._recent))]
         return self._recent[key]
 
+    def mean(self, x: Array) -> Array:
+        return self(x).mean(axis=1)
+
 
 @dataclass(frozen=True, kw_only=True)
 class TransferKernel(Kernel):
     """k(x, x') + φ(x) · φ(x')"""
 
     basis: Callable[[Array], Array]  # φ
+    trust: Trust
 
     def __call__(self, a: Array, b: Array) -> Array:
         return super().__call__(a, b) + self.basis(a) @ self.basis(b).T
@@ -94,23 +101,28 @@ class TransferPrior(Prior):
 
     @cached_property
     def mode(self) -> Array:
-        """The inputs that mattered before are likely to matter today."""
-        mode, sources = Prior(**_fields(self, Prior)).mode, self.ensemble.sources
-        lengths = [np.where(varied, model.settings[: len(varied)], mode[: len(varied)]) for model, varied in sources]
-        mode[: VARIANCES.start] = np.mean(lengths, axis=0)
-        mode[VARIANCES] += self.trust.residual
+        mode, d = Prior(**_fields(self, Prior)).mode, len(self.counts)
+        # The inputs that mattered before are likely to matter today.
+        moves = [varied * (model.settings[:d] - mode[:d]) for model, varied in self.ensemble.sources]
+        mode[:d] += self.trust.inherited * np.mean(moves, axis=0)
+        mode[VARIANCES][1:] += self.trust.smoothness
+        mode[OFFSET] += self.trust.offset
         return mode
+
+    def penalty(self, settings: Array) -> tuple[float, Array, Array]:
+        cost, gradient, hessian = super().penalty(settings)
+        return cost - self.trust.log_odds, gradient, hessian
 
     def extended(self, kernel: Kernel, mean: Mean) -> tuple[Kernel, Mean]:
         def shifted(x: Array) -> Array:
             return mean(x) + self.trust.weight * (self.ensemble(x) - self.centre).mean(axis=1)
 
-        return TransferKernel(**_fields(kernel), basis=self._basis), shifted
+        return TransferKernel(**_fields(kernel), basis=self._basis, trust=self.trust), shifted
 
     def _basis(self, x: Array) -> Array:
         each = self.ensemble(x) - self.centre
         common = each.mean(axis=1, keepdims=True)
-        return np.hstack([self.trust.weight_sd * common, self.trust.each_sd * (each - common)])
+        return self.trust.weight_sd * np.hstack([common, each - common])
 
 
 def _fields(instance: Any, kind: Any = None) -> dict[str, Any]:

@@ -173,10 +173,9 @@ FITTED = Constants(
 # With features of choices.
 RELIANCE = Reliance(own=0.15, trend=4.0, redundancy=4.0)
 
-# With earlier studies. Today's results choose between these by their evidence.
+# With earlier studies, today's results choose between these: that they hold, and that each may as well mislead.
 TRUSTS = (
-    Trust(weight=0.9, weight_sd=0.3, each_sd=0.3, residual=-0.7),  # They hold.
-    Trust(weight=0.0, weight_sd=0.7, each_sd=0.7, residual=0.0),  # Each may hold, say nothing, or mislead.
+    Trust(weight=0.9, weight_sd=0.3, inherited=0.7, smoothness=-1.5, offset=-2.0, log_odds=1.0, exploration=1.3),
+    Trust(weight=0.0, weight_sd=1.0, inherited=0.7, smoothness=0.0, offset=-2.0, log_odds=0.0, exploration=1.0),
 )
-WARM_POINTS = 2  # Earlier winners that are tried before the model takes over.
-WARM_SD = 1.0
+FIRST_WINNERS = 2  # Earlier winners that are tried before any other point.

@@ -5,6 +5,7 @@ import numpy as np
 from bocli.model.acquisition import log_expected_improvement
 from bocli.model.arrays import Array, Score, low_discrepancy
 from bocli.model.kernel import nearest_gaps
+from bocli.model.transfer import TransferKernel
 from bocli.search.bayes import constants
 from bocli.search.bayes.scores import Scorer
 from bocli.search.bayes.surrogate import KEPT, Surrogate
@@ -25,6 +26,8 @@ def exploration(surrogate: Surrogate) -> float:
     progress = min(count / (constants.FITTED.horizon + 6 * d), 1)
     stall = min(_chosen_since(surrogate, surrogate.ranked[0]) / (d + 10), 2)
     planned = policy.first_exploration + progress * (policy.last_exploration - policy.first_exploration)
+    if surrogate.learning.studies and isinstance(kernel := surrogate.objective().gp.kernel, TransferKernel):
+        planned *= kernel.trust.exploration
     return float(planned * (1 + policy.stall_exploration * stall))
 
 

@@ -49,10 +49,6 @@ class Learning:
     def pasts(self) -> list[Past]:
         return self._cached("pasts", lambda: list(map(self._past, self.studies)))
 
-    @property
-    def has_lessons(self) -> bool:
-        return any(self.standing())
-
     def sources(self, slot: Hashable, values: Values) -> list[Source | None]:
         """For each study, its model of these values, if they differ."""
         return self._cached(slot, lambda: [self._source(past.x, values(past)) for past in self.pasts])

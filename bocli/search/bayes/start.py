@@ -34,12 +34,12 @@ def defaults(problem: Problem) -> Proposal | None:
     return Proposal(params, Origin("defaults")) if problem.is_new(params) else None
 
 
-def start_plan(problem: Problem, is_warm: bool = False) -> tuple[int, float]:
+def start_plan(problem: Problem) -> tuple[int, float]:
     """How many points come before the default method's model, and the share of each range that they spread over."""
     fitted = constants.FITTED
     if len(problem.config.objective.goals) > 1:
         return round(fitted.front_start_points), fitted.front_start_width
-    return constants.WARM_POINTS if is_warm else round(fitted.start_points), fitted.start_width
+    return round(fitted.start_points), fitted.start_width
 
 
 def spread_out(problem: Problem, planned: int) -> Proposal | None:
@@ -49,7 +49,7 @@ def spread_out(problem: Problem, planned: int) -> Proposal | None:
     """
     domain, results, admit = problem.domain, problem.results, problem.region.admit
     others = np.vstack([part[-MAX_OTHERS:] for part in (results.x, results.crashed, problem.pending)])
-    if not len(others) and (centre := problem.first_new(admit(_centre(problem)), "start", DIGITS)):
+    if not len(others) and (centre := centre_point(problem)):
         return centre
     _, width = start_plan(problem)
     margin = (1 - width) * planned / max(len(others), planned, 1)
@@ -63,6 +63,10 @@ def spread_out(problem: Problem, planned: int) -> Proposal | None:
         room = np.sqrt((gaps**2).sum(axis=0).min(axis=1))
         rows = rows[np.argsort(reuse - room, kind="stable")]
     return problem.first_new(rows, "start", DIGITS - 1)
+
+
+def centre_point(problem: Problem) -> Proposal | None:
+    return problem.first_new(problem.region.admit(_centre(problem)), "start", DIGITS)
 
 
 def _centre(problem: Problem) -> Array:

@@ -2,27 +2,33 @@
 
 import numpy as np
 
+from bocli.core.trial import FINISHED
 from bocli.model.acquisition import log_expected_improvement
 from bocli.model.arrays import Array
 from bocli.model.gp import GP
 from bocli.model.transfer import Ensemble
 from bocli.search.bayes import constants
 from bocli.search.bayes.learning import Learning, ensemble_of
+from bocli.search.bayes.start import DIGITS, centre_point
 from bocli.search.problem import Proposal
 from bocli.search.repeats import Repeats
 
-DIGITS = 4
 MAX_TRIED = 100
 
 
 def warm_start(learning: Learning) -> Proposal | None:
-    """An earlier winner. If the start drags on, as in a large batch, every other point is left to explore."""
+    """Earlier winners, and then the centre: only beside another point can they be seen to be good, or bad.
+
+    If the start goes on, as in a batch, every other point is left to explore.
+    """
     problem = learning.problem
-    is_turn = problem.step < constants.WARM_POINTS or (problem.step - constants.WARM_POINTS) % 2
-    if not is_turn or not (ensemble := ensemble_of(learning.standing())) or not len(rows := learning.winners()):
+    if not (ensemble := ensemble_of(learning.standing())):
         return None
-    rows = rows[~Repeats(problem)(rows)]
-    if not len(rows):
+    taken = sum(trial.origin.why == "earlier" for trial in problem.ledger.having("pending", *FINISHED))
+    if taken >= max(constants.FIRST_WINNERS, problem.step - taken + 1):
+        return centre_point(problem) if taken == problem.step else None
+    rows = learning.winners()
+    if not len(rows) or not len(rows := rows[~Repeats(problem)(rows)]):
         return None
     tried = np.vstack([problem.results.x, problem.results.crashed, problem.pending])[-MAX_TRIED:]
     worth = _worth(ensemble, problem.features(rows), problem.features(tried))
@@ -30,20 +36,9 @@ def warm_start(learning: Learning) -> Proposal | None:
 
 
 def _worth(ensemble: Ensemble, x: Array, tried: Array) -> Array:
-    """Expected improvement, if those that were tried have given a little less than the earlier studies promise."""
-
-    def mean(x: Array) -> Array:
-        return ensemble(x).mean(axis=1)
-
+    """Expected improvement, as if the points that were tried had given what the earlier studies promise."""
     if not len(tried):
-        return -mean(x)
-    kernel = ensemble.sources[0].model.gp.kernel
-    share = constants.WARM_SD / np.sqrt(kernel.diagonal(tried).mean())
-    gp = GP.given(
-        kernel,
-        lambda x: mean(x) / share,
-        tried,
-        (mean(tried) + constants.FITTED.pending_doubt * constants.WARM_SD) / share,
-        1e-3,
-    )
+        return -ensemble.mean(x)
+    like = ensemble.sources[0].model.gp
+    gp = GP.given(like.kernel, ensemble.mean, tried, ensemble.mean(tried), like.noise)
     return log_expected_improvement(*gp.predict(x), gp.z.min())

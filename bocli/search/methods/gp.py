@@ -21,7 +21,7 @@ REFINING = 0.15  # A point this near to the incumbent, in ranges, is said to ref
 def propose(problem: Problem) -> Proposal | None:
     kind, planned = problem.config.acquisition.kind, problem.config.search.init_points
     surrogate = Surrogate(problem, predictive=kind == "explore")
-    planned = start_plan(problem, surrogate.learning.has_lessons)[0] if planned is None else planned
+    planned = start_plan(problem)[0] if planned is None else planned
     if problem.step < planned or not problem.results.has_signal:
         return warm_start(surrogate.learning) or spread_out(problem, 0 if kind == "explore" else planned)
     model = _whose_turn(surrogate) if kind == "auto" else ""
