@@ -6,6 +6,7 @@ import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated
 
 import typer
@@ -21,7 +22,7 @@ from bocli.core.values import printable
 from bocli.report import formats, wording
 from bocli.report.learning import contents
 from bocli.run.command.template import Template, command_faults
-from bocli.store.definition import describe, outdated_remark
+from bocli.store.definition import LONGEST, describe, outdated_remark
 from bocli.store.journal import torn_file
 from bocli.study import Study
 
@@ -80,7 +81,9 @@ def check(
     # From a study without results, since this one's space may be used up.
     fresh = Study(replace(study.config, history=None, seed=study.seed, learn_from=[]), say)
     sample = fresh.suggest()
-    rows = [[name, describe(p), p.unit or ""] for name, p in study.config.space.items()]
+    rows = [
+        [name, shorten(describe(p), LONGEST, placeholder=" …"), p.unit or ""] for name, p in study.config.space.items()
+    ]
     rows += [["constraint", rule.text, ""] for rule in study.config.constraints]
     rows += [[key, use, ""] for key, use in fresh.sheets()]
     if instances := study.config.instances:

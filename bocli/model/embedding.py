@@ -13,7 +13,7 @@ import numpy as np
 
 from bocli.model.arrays import Array, Indices
 
-MAX_CORRELATED = 500  # The choices over which features are compared with each other.
+MAX_CORRELATED = 500  # The choices over which features are correlated, and the features that are at a time.
 
 
 class Reliance(NamedTuple):
@@ -31,8 +31,10 @@ class Embedding:
         self.reliance, self.width = reliance, features.shape[1]
         weights = 1 / _multiplicities(features, reliance.redundancy)
         points = features * np.sqrt(weights / (2 * weights.sum()))
+        if self.width > len(points):  # The same products, from fewer coordinates.
+            points = np.linalg.qr(points.T, mode="r").T
         # A choice that is absent or was removed comes last: at the mean, and as far from the others as is typical.
-        self._points = np.vstack([points, np.zeros(self.width)])
+        self._points = np.vstack([points, np.zeros(points.shape[1])])
         self._squares = np.append((points**2).sum(axis=1), 0.5)
 
     def distances(self, a: Array, b: Array) -> Array:
@@ -74,4 +76,5 @@ def _multiplicities(features: Array, power: float) -> Array:
     """How many columns say what each one says. Fifty measures of size must not drown the one of charge."""
     sample = features[:: 1 + len(features) // MAX_CORRELATED]
     directions = sample / (np.linalg.norm(sample, axis=0) + 1e-300)
-    return np.array([max((np.abs(column @ directions) ** power).sum(), 1) for column in directions.T])
+    blocks = np.array_split(directions, 1 + directions.shape[1] // MAX_CORRELATED, axis=1)
+    return np.concatenate([(np.abs(block.T @ directions) ** power).sum(axis=1) for block in blocks]).clip(1)

@@ -13,6 +13,8 @@ from bocli.store.events import FORMAT, Event, config_mark, digest
 from bocli.store.ledger import Ledger
 from bocli.store.secrets import hidden
 
+LONGEST = 400  # Characters of a parameter's description that are worth showing. A sheet may list thousands of choices.
+
 
 def define(config: Config, last: Event, written: str | None, files: Mapping[str, str] | None = None) -> Event:
     """The config as a `study` event, but for its seed. `last` is the history's.
@@ -119,7 +121,8 @@ def changes(ledger: Ledger, config: Config) -> Iterator[str]:
         elif old["space"][name] != now:
             outside = sum(name in t.params and not parameter.allows(t.params[name]) for t in ledger.having(*FINISHED))
             kept = f". Kept, though now outside it: {counted(outside, 'trial')}" if outside else ""
-            yield f"{name} was {old['space'][name]}, and is now {now}{kept}"
+            was = f"was {old['space'][name]}, and is now {now}" if len(now) < LONGEST else "has other choices now"
+            yield f"{name} {was}{kept}"
     is_measured_alike = old.get("command") and new["command"] and not differences(old, new)
     for key in ("goals", "constraints", "require", *(() if is_measured_alike else MEANING), "method"):
         if old.get(key, new[key]) != new[key]:

@@ -6,11 +6,12 @@ from bocli.config.features import FeatureSheet
 from bocli.core.errors import BocliError, listing, near_miss
 from bocli.core.space import ABSENT, Choice, Space
 from bocli.core.values import quoted, to_text
-from bocli.model.arrays import Array
+from bocli.model.arrays import Array, one_thread
 from bocli.model.embedding import Embedding, Embeddings, Reliance
 from bocli.table import numbers
 
 
+@one_thread()
 def embed_choices(space: Space, reliance: Reliance) -> Embeddings:
     """By column, for each parameter that has a feature in which its choices differ."""
     described = {column: p for column, p in enumerate(space.values()) if isinstance(p, Choice) and p.features}
