@@ -32,7 +32,7 @@ class Embedding:
         weights = 1 / _multiplicities(features, reliance.redundancy)
         points = features * np.sqrt(weights / (2 * weights.sum()))
         if self.width > len(points):  # The same products, from fewer coordinates.
-            points = np.linalg.qr(points.T, mode="r").T
+            points = np.linalg.qr(points.T).R.T
         # A choice that is absent or was removed comes last: at the mean, and as far from the others as is typical.
         self._points = np.vstack([points, np.zeros(points.shape[1])])
         self._squares = np.append((points**2).sum(axis=1), 0.5)
