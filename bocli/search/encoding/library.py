@@ -21,7 +21,8 @@ from bocli.search.encoding.region import Region
 
 COMPARED = 3_000_000  # Differences, past which several points are compared with only a sample of the candidates.
 SCORED = 2000  # Candidates at random. A library of no more is scored whole.
-CLIMBS, NEIGHBOURS = 10, 150
+CLIMBS, NEIGHBOURS, LEADERS = 8, 200, 30
+NARROWEST = 0.1  # Of the leaders' spread, in ranges.
 
 
 class Library(Region):
@@ -29,7 +30,7 @@ class Library(Region):
         """`places` are those of the candidates that are still open."""
         super().__init__(domain, [])
         self._candidates, self._places, self._embeddings = candidates, places, embeddings
-        self.rows = candidates.rows[places]
+        self.rows, self._features = candidates.rows[places], Features(domain)
 
     def allows(self, params: Params) -> bool:
         return bool(self._candidates.among([params]).any())
@@ -55,14 +56,16 @@ class Library(Region):
         if len(rows) == len(self.rows):
             return rows[np.argsort(-score(rows), kind="stable")]
         rows = np.vstack([rows, starts])
-        scored = dict(zip(row_keys(rows), zip(score(rows).tolist(), rows)))
-        climbed: set[bytes] = set()
+        values, is_seen = score(rows), np.zeros(len(self.rows), dtype=bool)
         for _ in range(CLIMBS):
-            climbed.add(best := max(scored.keys() - climbed, key=lambda key: (scored[key][0], key)))
-            [gaps] = self._squares(scored[best][1][None], self._inputs)
-            rows = self.rows[np.sort(np.argpartition(gaps, NEIGHBOURS)[:NEIGHBOURS])]
-            scored |= zip(row_keys(rows), zip(score(rows).tolist(), rows))
-        return np.array([row for _, row in sorted(scored.values(), key=lambda pair: -pair[0])])
+            leaders = rows[np.argsort(-values, kind="stable")[:LEADERS]]
+            # A parameter in which the leaders differ widely matters little, and so does not say who is a neighbour.
+            spreads = np.square(self._distances(leaders[:1], self._features(leaders))).mean(axis=(1, 2))
+            [squares] = self._squares(leaders[:1], self._inputs, 1 / (spreads + NARROWEST**2))
+            nearest = np.sort(np.argpartition(np.where(is_seen, np.inf, squares), NEIGHBOURS)[:NEIGHBOURS])
+            is_seen[nearest] = True
+            rows, values = np.vstack([rows, self.rows[nearest]]), np.append(values, score(self.rows[nearest]))
+        return rows[np.argsort(-values, kind="stable")]
 
     def dead_end(self) -> BocliError:
         name, fixed = self._candidates.name, self.domain.fixed
@@ -77,11 +80,15 @@ class Library(Region):
 
     @cached_property
     def _inputs(self) -> Array:
-        return np.asfortranarray(Features(self.domain)(self.rows))  # As `distances` takes them without a copy.
+        return np.asfortranarray(self._features(self.rows))  # As `distances` takes them without a copy.
 
-    def _squares(self, rows: Array, inputs: Array) -> Array:
-        gaps = distances(Features(self.domain)(rows), inputs, self.domain.unordered, self._embeddings)
-        return np.einsum("dnm,dnm->nm", gaps, gaps)
+    def _distances(self, rows: Array, inputs: Array) -> Array:
+        return distances(self._features(rows), inputs, self.domain.unordered, self._embeddings)
+
+    def _squares(self, rows: Array, inputs: Array, weights: Array | None = None) -> Array:
+        """(row, input): the squared distance over all parameters."""
+        gaps = self._distances(rows, inputs)
+        return np.tensordot(np.ones(len(gaps)) if weights is None else weights, np.square(gaps, out=gaps), 1)
 
     def _drawn(self, rng: np.random.Generator, count: int) -> Indices:
         return rng.choice(len(self.rows), min(count, len(self.rows)), replace=False)
