@@ -16,7 +16,8 @@ import numpy as np
 from measure import interquartile_mean, log_saving
 from studies import configure, events, run_parts, scratch, timed
 
-SEEDS, TRIALS, INSTANCES = range(40), 40, 24
+SEEDS, INSTANCES = range(40), 24
+TRIALS, RACED_TRIALS = 40, 90  # A raced trial is cheaper, so the same runs buy more of them.
 MINISAT = {
     "var-decay": {"low": 0.7, "high": 0.999, "default": 0.95},
     "cla-decay": {"low": 0.5, "high": 0.9999, "default": 0.999},
@@ -55,7 +56,8 @@ def copy_modules(folder: Path) -> None:
 
 def best_by_runs(folder: Path, seed: int, space: dict[str, Any], objective: dict[str, Any]) -> np.ndarray:
     """The geometric mean of the best complete trial, after each run of the program."""
-    configure(folder, space=space, objective={"minimize": "y"} | objective, seed=seed, budget={"trials": TRIALS})
+    trials = RACED_TRIALS if "instances" in objective else TRIALS
+    configure(folder, space=space, objective={"minimize": "y"} | objective, seed=seed, budget={"trials": trials})
     timed(folder, "bocli", "run")
     best, curve = math.inf, []
     for event in (event for event in events(folder) if event["event"] == "result"):
@@ -80,7 +82,7 @@ def compare(space: dict[str, Any], command: str, fill: Any) -> None:
         raced, whole = ([best_by_runs(folder, seed, space, objective) for seed in SEEDS] for objective in objectives)
     runs, most = np.mean([len(curve) for curve in raced]), TRIALS * INSTANCES
     ours, theirs = (
-        interquartile_mean(np.array([np.pad(curve, (0, most - len(curve)), "edge") for curve in curves]))
+        interquartile_mean(np.array([np.pad(curve, (0, most), "edge")[:most] for curve in curves]))
         for curves in (raced, whole)
     )
     print(f"  the defaults give {theirs[INSTANCES - 1]:.6g}")

@@ -345,7 +345,7 @@ def test_pruning_compares_in_one_unit(bocli):
     bocli.sweep(script, {"prune": {"step": "step"}}, space={"t": {"choices": ["2s", "900ms", "1min"]}})
     for t in ("2s", "900ms", "1min"):
         bocli("probe", f"t={t}")
-    bocli("run")
+    bocli("run", "--trials", 3)
     trials = Study.load(bocli.folder / "bocli.yaml").trials
     assert [(t.state, t.curves["y"][0][1]) for t in trials] == [("done", 2), ("done", 0.9), ("pruned", 60)]
 

@@ -92,7 +92,7 @@ class Job:
             timeout=objective.timeout,
             retries=objective.retries,
             pruner=pruner if may_end_early or not pruner else replace(pruner, leader=[]),
-            race=race_for(config, ledger) if may_end_early and trial.origin.why != "queued" else None,
+            race=race_for(trial, config, ledger),
         )
 
 

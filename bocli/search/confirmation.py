@@ -53,7 +53,9 @@ def _first_repeat(problem: Problem, searched: list[Trial]) -> list[Trial]:
     tries = [trial for trial in searched if trial.origin.why in REPEATS]
     if len(tries) >= MOST_TRIES or any(trial.state not in CRASHED for trial in tries) or not problem.results.has_signal:
         return []
-    best = itertools.islice(filter(problem.could_suggest, problem.ledger.dataset.ranked()), 1)
+    # A result that was typed in may have been rounded, or measured elsewhere.
+    points = sorted(problem.ledger.dataset.ranked(), key=lambda point: (not point.origin.runner, not point.origin.why))
+    best = itertools.islice(filter(problem.could_suggest, points), 1)
     return _queued(problem, [(point, Origin("repeat")) for point in best])
 
 

@@ -233,6 +233,7 @@ class Problem:
     def _read_results(self) -> Results:
         config = self.config
         pruned = self.ledger.having("pruned") if self.ledger.counts["pruned"] else []
+        pruned = [trial for trial in pruned if trial.origin.why != "repeat"]
         scored = [*self.ledger.dataset.points, *(t for t in pruned if config.objective.is_measured(t.metrics))]
         scored.sort(key=lambda trial: trial.id)
         trials, x = self._encode(scored)

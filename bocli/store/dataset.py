@@ -40,6 +40,8 @@ class Dataset:
         if trial.state in CRASHED and trial.origin.round:
             self.failures[self.key(trial)] += 1
             self._forget("_leader", "_contenders")
+        if trial.state == "pruned" and trial.origin.why == "repeat" and self.varies is None:
+            self.varies = False  # It was ended because its instances gave the same again.
         if trial.state != "done" or not self._objective.is_measured(trial.metrics):
             return
         key = self.key(trial)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from bocli.config import Config
-from bocli.core.trial import CRASHED, FINISHED, OPEN, WITHDRAWN, Trial
+from bocli.core.trial import FINISHED, OPEN, WITHDRAWN, Trial
 from bocli.core.values import Params
 from bocli.store.comparison import differences, is_ruled_out
 from bocli.store.dataset import Dataset
@@ -73,7 +73,7 @@ class Ledger:
 
     @cached_property
     def dataset(self) -> Dataset:
-        return self.dataset_of(self.having("done", *CRASHED))
+        return self.dataset_of(self.having(*FINISHED))
 
     def dataset_of(self, trials: Iterable[Trial]) -> Dataset:
         return Dataset(self._config, trials, self.is_allowed)
@@ -161,7 +161,7 @@ class Ledger:
                 if version and version.state not in WITHDRAWN and not version.outdated:
                     self.taken[self._config.space.key(version.params)] += change
         if "dataset" in vars(self):
-            if before == "done" or before in CRASHED:
+            if before in FINISHED:
                 del self.dataset
             elif now in FINISHED:
                 self.dataset.add(trial)
