@@ -51,6 +51,18 @@ class Widths(NamedTuple):
     least_offset: float  # A bound, in units of the best fifth's spread: the likelihood runs away towards 0.
 
 
+class Trust(NamedTuple):
+    """One hypothesis of how today's results follow those of earlier studies. `transfer` has the formula."""
+
+    weight: float
+    weight_sd: float  # Of the sum, and of each study's share.
+    inherited: float  # The share by which the length scales move towards those of the earlier studies.
+    smoothness: float  # Is added to the log variances of δ's main effects and trend, which the mₖ may explain.
+    offset: float  # Is added to the warp's. The mₖ are of ranks, and so stretch the good results too.
+    log_odds: float  # Before any result.
+    exploration: float  # A factor on the weight of uncertainty.
+
+
 def coarseness(counts: Array) -> Array:
     """From 0 for a real number, or 40 levels and more, to 1 for 10 levels or fewer."""
     return np.clip(np.log(40 / np.minimum(counts, 40)) / np.log(4), 0, 1)

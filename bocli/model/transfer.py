@@ -17,21 +17,9 @@ from scipy.special import ndtri
 from bocli.model.arrays import Array, Mask
 from bocli.model.fit import Fit
 from bocli.model.kernel import Kernel
-from bocli.model.priors import OFFSET, VARIANCES, Mean, Prior
+from bocli.model.priors import OFFSET, VARIANCES, Mean, Prior, Trust
 
 REMEMBERED = 4  # Predictions. A GP asks for the same ones for its mean, its covariance and its variance.
-
-
-class Trust(NamedTuple):
-    """One hypothesis of how today's results follow the earlier ones."""
-
-    weight: float
-    weight_sd: float  # Of the sum, and of each study's share.
-    inherited: float  # The share by which the length scales move towards those of the earlier studies.
-    smoothness: float  # Is added to the log variances of δ's main effects and trend, which the mₖ may explain.
-    offset: float  # Is added to the warp's. The mₖ are of ranks, and so stretch the good results too.
-    log_odds: float  # Before any result.
-    exploration: float  # A factor on the weight of uncertainty.
 
 
 def ranks(y: Array) -> Array:

@@ -52,7 +52,7 @@ class Ledger:
     @property
     def revision(self) -> Hashable:
         """Changes whenever the finished trials do."""
-        return self, self.finished, self.corrections, self.counts["outdated"]
+        return self, self.finished, self.corrections
 
     def having(self, *states: str) -> list[Trial]:
         return [trial for trial in self.trials.values() if trial.state in states and not trial.outdated]
@@ -139,7 +139,7 @@ class Ledger:
             self.counts[before] -= 1
             self.open.pop(id, None)
             self.withdrawals += now in WITHDRAWN or trial.outdated or old.params != trial.params
-            self.corrections += before in FINISHED or before == "outdated"
+            self.corrections += before in FINISHED
             if before == "pending" and old.params != trial.params:
                 self.as_suggested.setdefault(id, old.params)
         if now in FINISHED:

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from bocli.model.embedding import Reliance
-from bocli.model.priors import Modes, Widths
-from bocli.model.transfer import Trust
+from bocli.model.priors import Modes, Trust, Widths
 
 
 class Policy(NamedTuple):
@@ -175,7 +174,7 @@ RELIANCE = Reliance(own=0.15, trend=4.0, redundancy=4.0)
 
 # With earlier studies, today's results choose between these: that they hold, and that each may as well mislead.
 TRUSTS = (
-    Trust(weight=0.9, weight_sd=0.3, inherited=0.7, smoothness=-1.5, offset=-2.0, log_odds=1.0, exploration=1.3),
+    Trust(weight=1.1, weight_sd=0.3, inherited=0.7, smoothness=-1.5, offset=-2.0, log_odds=1.0, exploration=1.5),
     Trust(weight=0.0, weight_sd=1.0, inherited=0.7, smoothness=0.0, offset=-2.0, log_odds=0.0, exploration=1.0),
 )
 FIRST_WINNERS = 2  # Earlier winners that are tried before any other point.

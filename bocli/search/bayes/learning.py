@@ -35,6 +35,11 @@ class Past(NamedTuple):
         is_plain = self.y.shape[1] == 1 and not self.excess.size
         return self.y[:, 0] if is_plain else np.where(np.isinf(self.y[:, 0]), np.inf, np.arange(len(self.x)))
 
+    @property
+    def winners(self) -> Array:
+        standing = self.standing
+        return self.x[(standing < np.nanmedian(standing)) | (standing == standing[0])][:WINNERS]
+
 
 Values = Callable[[Past], Array]  # NaN where there is none.
 
@@ -68,11 +73,7 @@ class Learning:
     def winners(self) -> Array:
         """Each study's best points, moved into today's region. What they do not say is drawn at random."""
         domain = self.problem.domain
-        leading = [
-            past.x[:WINNERS][past.standing[:WINNERS] <= np.median(past.standing[~np.isnan(past.standing)])]
-            for past, source in zip(self.pasts, self.standing())
-            if source
-        ]
+        leading = [past.winners for past, source in zip(self.pasts, self.standing()) if source]
         if not leading:
             return np.empty((0, len(domain)))
         rows = np.vstack(leading)

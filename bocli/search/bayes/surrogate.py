@@ -17,6 +17,7 @@ from bocli.search.bayes.constants import Regime
 from bocli.search.bayes.learning import Learning, priors_over
 from bocli.search.bayes.regime import blend, regime_of
 from bocli.search.problem import Problem, T
+from bocli.store.earlier import Earlier
 
 LEARNED = 130  # Results from which a GP's hyperparameters are learned,
 KEPT = 300  # and points on which it is then conditioned. Past these, a suggestion costs no more.
@@ -30,7 +31,7 @@ class Surrogate:
 
     def cached(self, slot: Hashable, compute: Callable[[], T]) -> T:
         """For what depends on the results alone, so that a batch fits each model once."""
-        return self.problem.cached((slot, self.predictive), self.problem.ledger.revision, compute)
+        return self.problem.cached((slot, self.predictive), (self.problem.ledger.revision, self._earlier), compute)
 
     @property
     def inputs(self) -> Array:
@@ -86,8 +87,7 @@ class Surrogate:
 
     @cached_property
     def learning(self) -> Learning:
-        """A prediction goes by today's results alone."""
-        return Learning(self.problem, [] if self.predictive else self.problem.earlier, self.prior)
+        return Learning(self.problem, self._earlier, self.prior)
 
     def objective_prior(self, column: int = 0) -> Prior:
         modes = self.prior.modes if self.predictive else self.regime(column).modes
@@ -156,6 +156,11 @@ class Surrogate:
         """With as much trust in the earlier studies as explains the results best."""
         priors = priors_over(prior, sources, self.inputs[order[:LEARNED]])
         return min((self.fit(order, y, each, metric) for each in priors), key=lambda model: model.cost)
+
+    @property
+    def _earlier(self) -> list[Earlier]:
+        """A prediction goes by today's results alone."""
+        return [] if self.predictive else self.problem.earlier
 
     @property
     def _ranked(self) -> Indices:
