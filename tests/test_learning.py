@@ -168,6 +168,14 @@ def test_a_file_that_cannot_serve_is_refused_if_named_and_left_out_if_matched(tm
     assert study.suggest().origin.why == "start" and re.search(cause, remarks[0])
 
 
+@pytest.mark.parametrize("rows", ["", "0.1,failed", "0.1,2\n0.7,2", "0.1,2\n0.1,3", "100,1\n200,2"])
+def test_a_study_with_nothing_to_teach_changes_nothing(tmp_path, rows):
+    (path := tmp_path / "a.csv").write_text(f"x0,y\n{rows}")
+    study, cold = (optimise(study_of(SPACE, **keys), distance, 4) for keys in ({"learn_from": path}, {}))
+    assert [t.params for t in study.trials] == [t.params for t in cold.trials]
+    assert [each.has_model for each in study.agreements()] == [False]
+
+
 def test_too_many_files_are_refused(tmp_path):
     with pytest.raises(BocliError, match=f"takes {MAX_FILES}"):
         study_of(SPACE, learn_from=[tmp_path / f"{n}.csv" for n in range(MAX_FILES + 1)]).suggest()

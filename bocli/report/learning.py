@@ -26,12 +26,13 @@ def earlier_studies(study: Study) -> dict[str, Any]:
 def sentence(agreement: "Agreement", config: Config) -> str:
     subject, found = f"{agreement.name} ({contents(agreement, config)})", agreement.correlation
     if not agreement.has_model:
-        return f"{subject}: nothing to learn, as it has no two results that differ."
+        return f"{subject}: nothing to learn, as no two of its points differ in their results."
     if not found:
         return f"{subject}: too early to tell whether it agrees."
+    mean, low, high = (f"{round(number, 2) + 0:.2f}" for number in found)
     return (
         f"{subject}: {VERDICTS[agreement.agrees]} the {counted(agreement.compared, 'result')} so far. "
-        f"Rank correlation {found.mean:.2f} (95%: {found.low:.2f} to {found.high:.2f})."
+        f"Rank correlation {mean} (95%: {low} to {high})."
     )
 
 

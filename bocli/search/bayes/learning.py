@@ -16,7 +16,6 @@ from bocli.search.bayes import constants
 from bocli.search.problem import Problem, T
 from bocli.store.earlier import Earlier
 
-FEWEST = 2  # Trials that differ in their results, for a study to teach anything.
 KEPT, ALL_KEPT = 200, 1000  # The trials that are modelled: of one study, and of all together.
 LEARNED = 60  # Of those, the ones from which a study's hyperparameters are learned.
 WINNERS = 10  # Of each study.
@@ -102,15 +101,15 @@ class Learning:
     def _source(self, rows: Array, values: Array) -> Source | None:
         places = np.flatnonzero(~np.isnan(values))
         places = places[self._telling(rows[places])[: min(KEPT, ALL_KEPT // len(self.pasts))]]
-        if len(np.unique(values[places])) < FEWEST:
-            return None
         x, z = self.problem.features(rows[places]), normal_scores(values[places])
+        if not (varied := (x != x[:1]).any(axis=0)).any() or not np.ptp(z):
+            return None
         modes = constants.FITTED.slope.modes._replace(pessimism=0, curvature=0)
         prior = replace(self.prior, modes=modes, widths=constants.FITTED.widths, warped=False)
         model = fit(x[:LEARNED], z[:LEARNED], prior)
         if len(z) > LEARNED:
             model = model.given(x, z, np.ones(len(z)))
-        return Source(model, np.ptp(x, axis=0) > 0)
+        return Source(model, varied)
 
     def _telling(self, rows: Array) -> Indices:
         """The best and a spread of the rest in turn, but those near to today's ranges before those far outside."""
