@@ -1,6 +1,6 @@
 """The Python API, and the only writer of the history. The command line is a thin layer over it."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Integral
@@ -12,13 +12,14 @@ from bocli.config import Config, build_config, entry, read_document
 from bocli.config.document import Document
 from bocli.config.entry import Result
 from bocli.core.errors import BocliError, Exhausted, counted, hint
-from bocli.core.trial import FINISHED, REPEATS, Estimate, Origin, Trial
+from bocli.core.trial import FINISHED, REPEATS, Estimate, Trial
 from bocli.core.values import Params, quoted
 from bocli.store.definition import fingerprint
 from bocli.store.events import Stop
 from bocli.store.evidence import Gain, gain_of, may_be_coarse_noise
 from bocli.store.history import History
 from bocli.store.ledger import Ledger
+from bocli.store.queue import is_void, waiting
 from bocli.store.units import converted
 
 if TYPE_CHECKING:
@@ -142,6 +143,8 @@ class Study:
         files = self._files()
         with self._history.transaction(keep=not dry_run) as ledger:
             self._history.note_files(files)
+            for void in [trial for trial in ledger.open.values() if is_void(trial, ledger, self.config)]:
+                self.discard(void.id, note="ruled out by a change of the config")
             for _ in range(count):
                 try:
                     trial = self._next_trial(ledger, fixed, share, count - len(batch))
@@ -155,27 +158,18 @@ class Study:
         return batch
 
     def _next_trial(self, ledger: Ledger, fixed: Params, share: list[str], count: int) -> Trial:
-        space = self.config.space
-        queued = (trial for trial in ledger.open.values() if trial.state == "queued")
-        for trial in sorted(queued, key=lambda trial: trial.origin.why not in REPEATS):
-            if trial.origin.why in REPEATS and not self._can_repeat(trial):
-                self.record(trial._replace(state="discarded", note="ruled out by a change of the config"))
-            elif space.agrees(trial.params, fixed) and not space.missing(trial.params):
-                origin = trial.origin if trial.origin.why in REPEATS else Origin("queued")
-                return trial._replace(state="pending", params=space.active(trial.params), origin=origin)
-        for trial in ledger.to_retry.values():
-            if space.agrees(trial.params, fixed) and self._is_worth_retrying(ledger, trial):
-                return Trial(
-                    ledger.next_id, "pending", trial.params, {}, origin=trial.origin._replace(retry_of=trial.id)
-                )
+        for trial in self._waiting(ledger):
+            if self.config.space.agrees(trial.params, fixed):
+                return trial
         from bocli.search import Problem, propose
 
         problem = Problem(self.config, ledger, self.seed, fixed, self._memo, share, count, self.remark, self._earlier())
         proposal = propose(problem)
         return Trial(ledger.next_id, "pending", proposal.params, {}, origin=proposal.origin)
 
-    def _can_repeat(self, trial: Trial) -> bool:
-        return self.ledger.is_allowed(trial) and not self.config.space.missing(trial.params)
+    def _waiting(self, ledger: Ledger) -> Iterator[Trial]:
+        config = self.config
+        return waiting(ledger, config, lambda p: not config.candidates or self._problem(ledger).region.allows(p))
 
     def _files(self) -> dict[str, str]:
         """The `fingerprint` of each file that a suggestion depends on, by its name in the config."""
@@ -188,17 +182,6 @@ class Study:
         if "learn_from" not in self._memo:
             self._memo["learn_from"] = read_earlier(self.config, self.remark)
         return self._memo["learn_from"]
-
-    def _is_worth_retrying(self, ledger: Ledger, trial: Trial) -> bool:
-        space, params = self.config.space, trial.params
-        if space.missing(params) or params != space.active(params):
-            return False
-        if trial.origin.why == "queued":  # The user asked for this very point.
-            return True
-        if self.config.candidates and not self._problem(ledger).region.allows(params):
-            return False
-        is_wanted = trial.origin.why in REPEATS or not ledger.taken.get(space.key(params))
-        return is_wanted and not any(entry.strays(self.config, params))
 
     def probe(self, params: Given, *, note: str | None = None) -> Trial:
         """Queues a point, which the next suggestion takes first."""
@@ -226,10 +209,7 @@ class Study:
     @property
     def waiting_repeats(self) -> list[Trial]:
         """Those that the next suggestions will take."""
-        ledger = self.ledger
-        queued = [trial for trial in ledger.open.values() if trial.state == "queued" and self._can_repeat(trial)]
-        retries = [trial for trial in ledger.to_retry.values() if self._is_worth_retrying(ledger, trial)]
-        return [trial for trial in (*queued, *retries) if trial.origin.why in REPEATS]
+        return [trial for trial in self._waiting(self.ledger) if trial.origin.why in REPEATS]
 
     # Telling
 

@@ -205,6 +205,15 @@ def test_confirm_at_the_bench_queues_rounds_and_gives_its_verdict(bocli):
     assert "Beats the defaults" in verdict and "within noise" in verdict
 
 
+def test_a_narrower_range_withdraws_the_confirmations_outside_it(bocli):
+    bocli.configure(space=SPACE)
+    bocli("register", "x=0.1", "y=1")
+    bocli("confirm", "--trials", 4)
+    bocli.configure(space={"x": SPACE["x"] | {"low": 0.5}})
+    assert [trial["params"]["x"] for trial in bocli.json("suggest", "-n", 2)] == [0.9, 0.9]
+    assert bocli.states().count("discarded") == 2
+
+
 def test_confirm_runs_the_command_past_the_budget(bocli):
     bocli.sweep(awk(f"10 + 30 * x + {NOISE}"), space=SPACE, budget={"trials": 5})
     assert "one measurement each" in " ".join(bocli("run").stdout.split())
