@@ -25,7 +25,7 @@ def results(bocli):
 def test_rivals_meet_the_same_instances_and_seeds_and_the_best_has_run_them_all(bocli, direction, sign):
     objective = {direction: "y", "command": awk(f"{sign}n * (1 + (x - 0.3)^2)"), "instances": SIZES}
     bocli.configure(space=SPACE, objective=objective, search={"method": "random"}, budget={"trials": 9})
-    assert "pruned after" in bocli("run").stderr
+    assert "pruned (2 instances)" in bocli("run").stderr
     met = {event["id"]: [(each["instance"], each["seed"]) for each in event["evaluations"]] for event in results(bocli)}
     [best] = bocli.json("best")
     assert all(pairs == met[1][: len(pairs)] for pairs in met.values()) and len(met[best["id"]]) == 12

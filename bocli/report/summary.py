@@ -162,5 +162,7 @@ def _is_noise(study: Study, beliefs: "Beliefs") -> bool:
     dataset, gain = study.ledger.dataset, study.versus_defaults()
     if dataset.varies is False or (gain and gain.is_real):
         return False
-    verdicts = ((metric, is_all_noise(metric, dataset)) for metric in study.config.objective.goals)
+    # The replicates' test sees only the trials that were not pruned, and those are the ones that are alike.
+    is_whole = not study.ledger.counts["pruned"]
+    verdicts = ((name, is_all_noise(name, dataset) if is_whole else None) for name in study.config.objective.goals)
     return all(beliefs.finds_no_pattern(metric) if verdict is None else verdict for metric, verdict in verdicts)

@@ -63,7 +63,7 @@ def title(trial: Trial) -> str:
 
 def state(trial: Trial) -> str:
     if trial.state == "pruned" and trial.has_instances and not trial.outdated:
-        return f"pruned after {len({evaluation.instance for evaluation in trial.evaluations})}"
+        return f"pruned ({len({evaluation.instance for evaluation in trial.evaluations})} instances)"
     return f"{trial.state} (outdated)" if trial.outdated else trial.state
 
 
