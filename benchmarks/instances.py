@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import interquartile_mean, log_saving
+from measure import interquartile_mean
 from studies import configure, events, run_parts, scratch, timed
 
 SEEDS, INSTANCES = range(40), 24
-TRIALS, RACED_TRIALS = 40, 90  # A raced trial is cheaper, so the same runs buy more of them.
+TRIALS, RACED_TRIALS = 40, 60  # A raced trial is cheaper, so the same runs buy more of them.
 MINISAT = {
     "var-decay": {"low": 0.7, "high": 0.999, "default": 0.95},
     "cla-decay": {"low": 0.5, "high": 0.9999, "default": 0.999},
@@ -85,11 +85,12 @@ def compare(space: dict[str, Any], command: str, fill: Any) -> None:
         interquartile_mean(np.array([np.pad(curve, (0, most), "edge")[:most] for curve in curves]))
         for curves in (raced, whole)
     )
-    print(f"  the defaults give {theirs[INSTANCES - 1]:.6g}")
-    print(f"  racing ends at {ours[-1]:.6g} after {runs:.0f} runs, and running all at {theirs[-1]:.6g} after {most}")
-    quality = max(ours[-1], theirs[-1])
-    print(f"  to reach {quality:.6g}: {np.argmax(ours <= quality) + 1} runs against {np.argmax(theirs <= quality) + 1}")
-    print(f"  by the usual measure: {math.exp(log_saving(ours, theirs)):.2f}")
+    first, last = theirs[INSTANCES - 1], theirs[-1]
+    print(f"  from {first:.6g}, all end at {last:.6g} in {most} runs, and racing at {ours[-1]:.6g} in {runs:.0f}")
+    for share in (0.5, 0.75, 0.9, 0.99):
+        reached = [curve <= first + share * (last - first) for curve in (ours, theirs)]
+        raced_runs, all_runs = (np.argmax(each) + 1 if each.any() else math.inf for each in reached)
+        print(f"  {share:.0%} of that gain: {raced_runs} runs against {all_runs}")
 
 
 def minisat() -> None:
