@@ -1,4 +1,4 @@
-"""How far the model's answers can be trusted: `python beliefs.py [coverage] [exploring] [noisy_pick]`."""
+"""How far the model's answers can be trusted: `python beliefs.py [coverage] [exploring]`."""
 
 from __future__ import annotations
 
@@ -100,25 +100,5 @@ def exploring() -> None:
         print(f"  {name:<32} {math.exp(np.mean(logs)):.2f}", flush=True)
 
 
-def noisy_pick() -> None:
-    """the true value of the best observed trial and of `best --model`; less is better, mean of 30 seeds"""
-    for name in (
-        "messy/noisy-hartmann6",
-        "messy/noisy-hartmann3",
-        "messy/noisy-draw-5d",
-        "lab/crossed-barrel",
-        "lab/hplc",
-        "hpo/mlp-car",
-    ):
-        values = []
-        for seed in range(30):
-            problem = EVERY[name](seed)
-            study = searched(problem, problem.budget, seed)
-            values.append([problem.truth(study.best(model=model).params) for model in (False, True)])
-        lucky, believed = np.mean(values, axis=0)
-        error = np.diff(values).std() / math.sqrt(len(values))
-        print(f"  {name:<32} {lucky:.4g} and {believed:.4g}; the difference is ± {error:.2g}", flush=True)
-
-
 if __name__ == "__main__":
-    run_parts(coverage, exploring, noisy_pick)
+    run_parts(coverage, exploring)
