@@ -9,10 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from bocli.core.errors import BocliError, counted
 from bocli.core.trial import CRASHED, OPEN, REPEATS, WITHDRAWN, Origin, Trial
-from bocli.search.bayes.replication import believed_best
 from bocli.search.bayes.start import defaults
-from bocli.search.bayes.surrogate import KEPT, Surrogate
-from bocli.search.beliefs import Beliefs
 from bocli.search.problem import Problem
 from bocli.store.dataset import Dataset
 from bocli.store.events import digest
@@ -21,7 +18,7 @@ SHARE, MOST = 0.3, 30  # Of a search's trials. With no defaults to be beaten, ha
 SHORTEST = 10  # A search of fewer trials has none to spare.
 EARLIEST = 5  # Trials, before the first repeat.
 MOST_TRIES = 3  # At the first repeat, if it fails.
-WIDEST = 5  # Points in a round.
+WIDEST, CONSIDERED = 5, 300  # Points in a round, and the leading ones that they are chosen from.
 QUIET = 1 / 50  # Noise below this share of what the search has gained needs little confirmation.
 PAIRS = 12  # Over instances, two rounds may give that many.
 USUAL, ROUNDS, MAX_TRIALS = 12, 4, 1000  # On request: trials, or rounds of the points that are named.
@@ -117,6 +114,8 @@ def _schedule(problem: Problem, total: float) -> list[int]:
 
 def _leaders(problem: Problem, count: int) -> list[Trial]:
     """The incumbent, and then those that the model believes best. Or about so many from along the front."""
+    from bocli.search.beliefs import Beliefs  # Late, since most runs of a method without a model never need SciPy.
+
     dataset = problem.ledger.dataset
     if len(problem.config.objective.goals) > 1:
         front = dataset.front()
@@ -126,6 +125,9 @@ def _leaders(problem: Problem, count: int) -> list[Trial]:
 
 def _promising(problem: Problem, count: int) -> list[Trial]:
     """Where noise is loud, the incumbent was mostly lucky, and the model knows better from all the results."""
+    from bocli.search.bayes.replication import believed_best
+    from bocli.search.bayes.surrogate import Surrogate
+
     best, *believed = leaders = _leaders(problem, count)
     if not Surrogate(problem).is_noisy:
         return leaders
@@ -145,7 +147,7 @@ def _still_in(problem: Problem, confirming: list[Trial]) -> list[Trial]:
 
 
 def _besides(problem: Problem, baseline: list[Trial], points: list[Trial]) -> list[Trial]:
-    return _distinct(problem, [*baseline, *_usable(problem, points[:KEPT])])[len(baseline) :]
+    return _distinct(problem, [*baseline, *_usable(problem, points[:CONSIDERED])])[len(baseline) :]
 
 
 def _usable(problem: Problem, points: Iterable[Trial]) -> list[Trial]:
