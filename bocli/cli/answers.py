@@ -92,7 +92,7 @@ def best(
     if format == "table" and not pick and study.ledger.dataset.varies is not False:
         from bocli.report import claims
 
-        for claim in claims.sentences(study):
+        for claim in claims.sentences(study, study.versus_defaults()):
             say(claim)
     if not passing:
         result = wording.result(front[0].metrics, study.ledger.units)

@@ -144,7 +144,7 @@ def _remark_on_confirmation(study: Study, was_confirming: bool) -> None:
         from bocli.report import claims
 
         say("The confirmation is complete.")
-        for claim in claims.sentences(study):
+        for claim in claims.sentences(study, study.versus_defaults()):
             say(claim)
 
 

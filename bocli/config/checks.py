@@ -20,7 +20,7 @@ from bocli.config.sections import read_section, unknown_key
 from bocli.core.errors import hint
 from bocli.core.files import NamedFile
 from bocli.core.objective import Objective
-from bocli.core.space import ABSENT, Choice, Parameter, Space
+from bocli.core.space import Choice, Parameter, Space
 from bocli.core.values import quoted, to_number
 
 if TYPE_CHECKING:
@@ -254,7 +254,7 @@ def _single_goal_faults(config: Config) -> Faults:
 
 
 def _default_faults(config: Config) -> Faults:
-    defaults = {name: p.default for name, p in config.space.items() if p.default is not ABSENT and not p.when}
+    defaults = {name: value for name, value in config.space.defaults.items() if not config.space[name].when}
     for index, constraint in enumerate(config.constraints):
         if constraint.names <= defaults.keys() and not constraint.holds(defaults):
             yield ("constraints", index), "the defaults break this constraint. Change one of them, or remove it."

@@ -99,9 +99,8 @@ def _interval(gain: Gain) -> str:
     return wording.interval(Estimate(gain.gain, gain.gain - margin, gain.gain + margin))
 
 
-def sentences(study: Study) -> list[str]:
-    """On the incumbent, the weightiest first."""
-    gain = study.versus_defaults()
+def sentences(study: Study, gain: Gain | None) -> list[str]:
+    """On the incumbent, which has this gain over the defaults. The weightiest comes first."""
     first = against_defaults(study, gain) if gain else None
     doubt = None if first and UNTESTED in first else luck(study)
     return [text for text in (first, doubt, *among_finalists(study)) if text]

@@ -109,6 +109,7 @@ def summarise(study: Study) -> Summary:
     finished, front = ledger.having(*FINISHED), study.front()
     stop = None if ledger.has_new_objective else ledger.stop
     met = stopping.rule_met(study, config.budget.trials) if not stop and not ledger.counts["pending"] else None
+    gain = study.versus_defaults()
     return Summary(
         config=config,
         counts={state: count for state, count in ledger.counts.items() if count},
@@ -116,8 +117,8 @@ def summarise(study: Study) -> Summary:
         limit=config.budget.trials,
         front=front,
         units={name: unit for name, unit in ledger.units.items() if unit},
-        versus_defaults=study.versus_defaults(),
-        claims=claims.sentences(study),
+        versus_defaults=gain,
+        claims=claims.sentences(study, gain),
         progress=_progress(study, finished),
         recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],
         pending=list(ledger.open.values()),
@@ -125,7 +126,7 @@ def summarise(study: Study) -> Summary:
         no_best="" if front else wording.no_best(study),
         outdated=outdated_remark(ledger),
         **earlier_studies(study),
-        **(_insights(study, front) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),
+        **(_insights(study, front, gain) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),
     )
 
 
@@ -138,13 +139,13 @@ def _progress(study: Study, finished: list[Trial]) -> list[float | None]:
     return curve
 
 
-def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
+def _insights(study: Study, front: list[Trial], gain: Gain | None) -> dict[str, Any]:
     from bocli.report.advice import advise, typos
 
     beliefs = study.beliefs()
     if not beliefs.has_model:
         return {"advice": [NO_SIGNAL.format("do not differ")]} if beliefs.is_flat else {}
-    if _is_noise(study, beliefs):
+    if _is_noise(study, beliefs, gain):
         # One typo can hide any pattern.
         return {"advice": typos(study, beliefs) or [NO_SIGNAL.format("differ no more than noise would make them")]}
     importance = {metric: beliefs.importance(metric) for metric in study.config.objective.goals}
@@ -157,9 +158,9 @@ def _insights(study: Study, front: list[Trial]) -> dict[str, Any]:
     }
 
 
-def _is_noise(study: Study, beliefs: "Beliefs") -> bool:
+def _is_noise(study: Study, beliefs: "Beliefs", gain: Gain | None) -> bool:
     """Replicates tell best. Without enough of them, it is noise if no result can be predicted from the others."""
-    dataset, gain = study.ledger.dataset, study.versus_defaults()
+    dataset = study.ledger.dataset
     if dataset.varies is False or (gain and gain.is_real):
         return False
     # The replicates' test sees only the trials that were not pruned, and those are the ones that are alike.

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bocli.core.errors import BocliError
-from bocli.core.trial import Estimate, Trial
+from bocli.core.trial import COVERAGE, Estimate, Trial
 from bocli.core.values import Params
 from bocli.model.acquisition import normal_quantiles
 from bocli.model.arrays import Array, Indices, one_thread
@@ -18,7 +18,6 @@ from bocli.search.bayes.surrogate import KEPT, Surrogate
 from bocli.search.importance import Importance
 from bocli.search.problem import Problem
 
-COVERAGE = 0.9
 FEWEST = 3  # Results, for a prediction.
 ENOUGH_TO_DOUBT = 8  # Results, for calling one of them strange.
 ENOUGH_TO_DENY = 12  # Results, for saying that there is no pattern in them,

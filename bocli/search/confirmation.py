@@ -40,7 +40,7 @@ def due(problem: Problem, remaining: float, is_ending: bool) -> list[Trial]:
     sizes = _schedule(problem, max(len(searched) / (1 - SHARE), 2 * SHORTEST) if is_ending else total)[done:]
     if not sizes or (remaining > sum(sizes) and not is_ending) or (size := int(min(sizes[0], remaining))) < 2:
         return []
-    baseline = _usable(problem, filter(None, [dataset.defaults]))
+    baseline = _baseline(problem)
     rivals = _still_in(problem, confirming) if confirming else _promising(problem, size - len(baseline))
     rivals = _besides(problem, baseline, rivals)[: size - len(baseline)]
     return _queued(problem, _round(problem, [*rivals, *baseline], done, "confirm")) if rivals else []
@@ -61,7 +61,7 @@ def on_request(problem: Problem, named: Sequence[Trial], trials: int | None) -> 
     for trial in named:
         if lacking := space.missing(trial.params):
             raise BocliError(f"Trial {trial.id} has no value for {lacking[0]}, so it cannot be run again. Name others.")
-    baseline = _usable(problem, filter(None, [dataset.defaults]))
+    baseline = _baseline(problem)
     if not baseline and dataset.best and (untried := defaults(problem)):
         baseline = [Trial(0, "queued", untried.params, {})]
     count = max(min((trials or USUAL) // ROUNDS, WIDEST), 2) - len(baseline)
@@ -144,6 +144,11 @@ def _still_in(problem: Problem, confirming: list[Trial]) -> list[Trial]:
     ranked = [point for point in dataset.ranked() if dataset.key(point) not in failed]
     awaited = [trial for trial in reversed(confirming) if trial.state in OPEN]
     return [*(point for point in ranked if point is dataset.best or dataset.key(point) in entered), *awaited, *ranked]
+
+
+def _baseline(problem: Problem) -> list[Trial]:
+    """The defaults, if they have a result and can be run again."""
+    return _usable(problem, filter(None, [problem.ledger.dataset.defaults]))
 
 
 def _besides(problem: Problem, baseline: list[Trial], points: list[Trial]) -> list[Trial]:

@@ -5,12 +5,11 @@ from typing import Literal, NamedTuple
 
 from bocli.core.instances import Scale, by_instance
 from bocli.core.objective import Objective
-from bocli.core.trial import Trial
+from bocli.core.trial import COVERAGE, Trial
 from bocli.core.values import mean
 from bocli.store.confirmations import GIVEN, Noise
 from bocli.store.dataset import Dataset
 
-COVERAGE = 0.9
 FEWEST = 4  # Degrees of freedom, for telling noise from signal.
 
 # What a gain rests on: rounds of confirmation; other replicates or error bars; results that do not vary; or nothing.
