@@ -83,7 +83,7 @@ def test_a_sheet_as_it_comes_gives_what_the_clean_one_does(described, text):
     assert untried(described(text, choices=list(SIZES))) == pytest.approx(untried(described(CLEAN)))
 
 
-@pytest.mark.parametrize("gap", ["", "NA", "#N/A", "nan", "-inf"])
+@pytest.mark.parametrize("gap", ["", "NA", "#N/A", "nan", "-inf", "n/a", "-", "n.d."])
 def test_a_gap_is_at_the_mean_of_its_column(described, gap):
     mean = statistics.mean(size for name, size in SIZES.items() if name != "L3")
     with_gap, with_mean = (untried(described(CLEAN.replace("3.25", str(cell)))) for cell in (gap, mean))
@@ -97,6 +97,18 @@ def test_names_stay_as_they_are_written(described):
 
     assert choices("3.10", "3.1", "007", '"1,4-dioxane"', "true") == {"3.10", "3.1", "007", "1,4-dioxane", "true"}
     assert choices(12, 7, 100) == {12, 7, 100}
+
+
+@pytest.mark.parametrize(
+    "footer", ["Total,23.75,6\n", "Mean,3.96,1\nMax:,6.5,2\nStd. dev.,1.9,\n", "Source: DFT run 7\n", "Unit,Å,e\n"]
+)
+def test_a_footer_is_no_choice(described, footer):
+    assert described(CLEAN + footer).config.space["ligand"].choices == list(SIZES)
+
+
+def test_a_choice_may_have_the_name_of_a_summary(described):
+    text = "ligand,size\nfirst,1\nmax,5\nlast,3\nmean,4\n"
+    assert described(text).config.space["ligand"].choices == ["first", "max", "last", "mean"]
 
 
 def test_choices_with_the_same_features_can_still_differ(described):
@@ -156,6 +168,9 @@ def test_the_kernel_is_sound_with_absent_and_removed_choices():
         (CLEAN + ",9,9\n", r"ligands.csv:8: this row has no name"),
         (CLEAN + "1,4-dioxane,9,9\n", r"ligands.csv:8: this row has more cells"),
         (CLEAN + 'L7,"1,200",9\n', r"ligands.csv:8: size: '1,200' could hold a decimal mark"),
+        (CLEAN.replace("3.25", "1.2.3"), r"ligands.csv:4: size: '1.2.3' is not a number"),
+        (CLEAN.replace("3.25", "O.5"), r"ligands.csv:4: size: 'O.5' is not a number"),
+        (CLEAN + "Mean,70,9\n", r"ligands.csv:8: 'Mean' reads as a summary"),
         (sheet(np.ones((2, 5000))), "more than 5,000 columns"),
         (sheet(np.ones((20_001, 1))), "there are 20001 choices"),
     ],

@@ -7,6 +7,7 @@ from conftest import box, soup, study_of
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bocli import BocliError
 from bocli.config.sheets import read_sheet
 from bocli.report.formats import render
 from bocli.sheet.importing import import_sheet
@@ -231,3 +232,14 @@ def test_a_failed_cell_costs_only_its_own_metric(bocli):
     bocli.history.unlink()
     bring(bocli, exported.replace("id,", "was,"))
     assert bocli.json("trials") == trials
+
+
+def test_a_summary_is_no_result_no_candidate_and_nothing_to_learn_from(tmp_path):
+    text = "run,x,y\nA,0.1,1\nB,0.3,2\nMean,0.2,1.5\nC,0.5,5\nD,0.9,8\nMean,0.7,6.5\nTotal,1,16\n"
+    (path := tmp_path / "s.csv").write_text(text)
+    study = study_of({"x": {"low": 0, "high": 1}}, candidates=path)
+    assert sorted(trial.params["x"] for trial in study.suggest_batch(9)) == [0.1, 0.3, 0.5, 0.9]
+    assert [line for line, _ in read_sheet(text.encode(), "s.csv", study.config).rows] == [2, 3, 5, 6]
+    path.write_text("x,y\n0.1,1\nO.3,2\n")
+    with pytest.raises(BocliError, match=r"s\.csv:3: x: 'O\.3' is not a finite number"):
+        study_of({"x": {"low": 0, "high": 1}}, learn_from=[path]).suggest()

@@ -4,6 +4,7 @@ import re
 
 from bocli.config import Config
 from bocli.core.errors import BocliError, listing, near_miss
+from bocli.core.space import ABSENT, Choice
 from bocli.core.values import composed
 from bocli.table.records import SEPARATORS, Header, Table, unguarded
 
@@ -24,6 +25,13 @@ def find_columns(
             "Name the columns, as `bocli suggest --format csv` does."
         )
     return header, _columns(header.cells, titles, f"{table.name}:{header.line}", has_others)
+
+
+def is_value(config: Config, columns: list[str | None], column: int, cell: str) -> bool:
+    """Whether a word is in its place in this column: as a note, or as one of its choices."""
+    name = columns[column] if column < len(columns) else None
+    parameter = config.space.get(name or "")
+    return name == "note" or (isinstance(parameter, Choice) and parameter.find(cell) is not ABSENT)
 
 
 def _find_header(table: Table, titles: dict[str, str]) -> Header | None:

@@ -8,8 +8,10 @@ from bocli.core.errors import BocliError
 from bocli.core.files import NamedFile
 from bocli.core.values import Value, composed, to_text, to_value
 from bocli.table.records import SEPARATORS, Header, Record, Table
+from bocli.table.summaries import without_summaries
 
 NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]{0,40}\d(?:[eE][-+]?\d+)?")
+REMARK = re.compile(r"(?i)units?:?|[*†#].*|.*: .*|\S+(?: \S+){3,}")  # In place of a name, in a row with no number.
 MAX_COLUMNS = 5000
 SAMPLED = 200  # Columns that are looked at to find the header.
 
@@ -36,7 +38,8 @@ class FeatureSheet:
 
     def choices(self) -> list[Value]:
         """Whole numbers if all the names are, as a catalogue's may be; or else text."""
-        names = list(dict.fromkeys(name for _, name, _ in self.rows()))
+        rows = without_summaries(((line, [name, *cells]) for line, name, cells in self.rows()), self.table.name)
+        names = list(dict.fromkeys(row[0] for _, row in rows if not REMARK.fullmatch(row[0]) or _numbers(row)))
         values = [to_value(name) for name in names]
         are_whole = all(type(value) is int and to_text(value) == name for name, value in zip(names, values))
         return values if are_whole else list(names)

@@ -1,13 +1,15 @@
 """A sheet of trials as rows of cells, by our own column names and with plain numbers."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from bocli.config import Config
-from bocli.config.columns import find_columns
+from bocli.config.columns import find_columns, is_value
 from bocli.core.errors import BocliError, listing
 from bocli.core.space import Choice, Space
 from bocli.table import numbers
 from bocli.table.records import Record, Table
+from bocli.table.summaries import without_summaries
 
 
 @dataclass
@@ -16,6 +18,7 @@ class Sheet:
     rows: list[tuple[int, dict[str, str]]]  # Each row's line, and its filled cells by our names.
     ignored: list[str]
     faults: list[tuple[int, str]]
+    summaries: list[int]  # The lines of rows such as Total, which are left out.
 
 
 def read_sheet(content: bytes, name: str, config: Config, has_others: bool = False) -> Sheet:
@@ -26,8 +29,9 @@ def read_sheet(content: bytes, name: str, config: Config, has_others: bool = Fal
             f"{name}:{header.line}: there is no column for {listing(config.objective.goals)}. Add one, or give "
             "your own column's title under objective.labels."
         )
-    records = list(table.body(header))
-    sheet = Sheet(name, rows=[], ignored=_ignored(header.cells, columns, records), faults=[])
+    summaries: list[int] = []
+    records = list(without_summaries(table.body(header), name, partial(is_value, config, columns), summaries.append))
+    sheet = Sheet(name, rows=[], ignored=_ignored(header.cells, columns, records), faults=[], summaries=summaries)
     for line, cells in records:
         if len(cells) > len(columns) and (fault := header.spill_fault(cells, columns[-1] in ("note", None))):
             sheet.faults.append((line, fault))

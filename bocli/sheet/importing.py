@@ -30,6 +30,8 @@ def import_sheet(study: Study, sheet: Sheet) -> Counter[str]:
         importer.run()
     if sheet.ignored:
         study.remark(f"Ignored columns: {listing(sheet.ignored)}.")
+    if sheet.summaries:
+        study.remark(f"Lines left out, as they sum up others: {listing(sheet.summaries)}.")
     for what, cases in importer.remarks.items():
         study.remark(f"{what.format(counted(len(cases), 'row'))}. In the first, {cases[0]}.")
     return importer.fates

@@ -5,6 +5,7 @@ Their metrics go by today's names and today's directions. The files are only rea
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -14,6 +15,7 @@ from bocli.config import Config, entry
 from bocli.config.sheets import read_sheet
 from bocli.core.errors import BocliError, listing
 from bocli.core.files import MAX_BYTES, NamedFile
+from bocli.core.space import Choice
 from bocli.core.trial import CRASHED, FINISHED, Trial, id_ranges
 from bocli.core.values import Metrics, Params, Value, to_value
 from bocli.store.comparison import differences
@@ -174,6 +176,7 @@ def _of_sheet(file: NamedFile, config: Config) -> Earlier:
             rows += [(cells, metrics) for metrics in _result(cells, config)]
         except entry.BadEntry as error:
             faults.append((line, error.for_sheet))
+        faults += [(line, fault) for fault in _mistyped(cells, config)]
     if faults:
         raise BocliError("{}:{}: {}".format(file, *min(faults)))
     return Earlier(file.name, _points([cells for cells, _ in rows], config), [metrics for _, metrics in rows])
@@ -187,6 +190,17 @@ def _result(cells: Mapping[str, str], config: Config) -> Iterator[Metrics]:
         yield {}
     elif given and state != "discarded":
         yield entry.read_metrics(config, {name: given[name] for name in given.keys() - failed}, whole=False)
+
+
+def _mistyped(cells: Mapping[str, str], config: Config) -> Iterator[str]:
+    """A word, such as `auto`, may have been a value in that study. `1.2.3` and `O.5` were not."""
+    for name, parameter in config.space.items():
+        is_numeric = not isinstance(parameter, Choice) or parameter.ordered
+        if is_numeric and re.search(r"\d", cell := cells.get(name, "")) and isinstance(to_value(cell), str):
+            try:
+                entry.read_values(config, {name: cell})
+            except BocliError as error:
+                yield str(error)
 
 
 def _points(rows: Iterable[Mapping[str, Value]], config: Config) -> list[Params]:

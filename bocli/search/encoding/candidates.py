@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bocli.config import Config
-from bocli.config.columns import find_columns
+from bocli.config.columns import find_columns, is_value
 from bocli.core.errors import BocliError, counted, listing
 from bocli.core.space import ABSENT, Choice, Parameter, Range, tagged
 from bocli.core.values import Params, Value, is_number, quoted, to_number
@@ -15,6 +16,7 @@ from bocli.model.arrays import Array, Indices, Mask, row_keys
 from bocli.search.encoding.domain import Domain
 from bocli.table import numbers
 from bocli.table.records import Table
+from bocli.table.summaries import without_summaries
 
 MAX_LINES = 1_000_000
 
@@ -133,7 +135,8 @@ def _cells(table: Table, config: Config) -> Cells:
             "give your own column's title as its `label`."
         )
     places, lines, cells = [names.index(name) for name in config.space], [], []
-    for line, record in table.rectangle(header, ends_in_text=names[-1] is None):
+    records = table.rectangle(header, ends_in_text=names[-1] is None)
+    for line, record in without_summaries(records, table.name, partial(is_value, config, names)):
         if any(own := [*map(record.__getitem__, places)]):
             lines.append(line)
             cells += own  # One flat list, which the garbage collector does not walk for every row.

@@ -1,5 +1,7 @@
 """The numbers in a sheet of features, as they come, for each of a parameter's choices."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from bocli.config.features import FeatureSheet
@@ -20,16 +22,36 @@ def embed_choices(space: Space, reliance: Reliance) -> Embeddings:
 
 
 def read_descriptors(parameter: Choice) -> Array:
-    """(choice, column), with NaN for a cell that holds no number."""
+    """(choice, column), with NaN for a gap and for a column of text."""
     assert parameter.features
     sheet = FeatureSheet(parameter.features, parameter.name)
     lines, rows = zip(*_rows_of(parameter, sheet))
-    columns, separator = list(zip(*rows)), sheet.header.separator
+    columns = list(map(_without_percent, zip(*rows)))
+
+    def fault(row: int, column: int, cause: object) -> BocliError:
+        return BocliError(f"{sheet.table.name}:{lines[row]}: {sheet.header.cells[sheet.key + 1 + column]}: {cause}")
+
     try:
-        return np.array(numbers.read_columns(columns, separator)).reshape(len(columns), len(rows)).T
+        values = np.array(numbers.read_columns(columns, sheet.header.separator)).reshape(len(columns), len(rows)).T
     except numbers.Ambiguous as error:
-        title = sheet.header.cells[sheet.key + 1 + error.column]
-        raise BocliError(f"{sheet.table.name}:{lines[error.row]}: {title}: {error}") from None
+        raise fault(error.row, error.column, error) from None
+    is_number = np.isfinite(values)
+    for column in np.flatnonzero(is_number.any(axis=0) & ~is_number.all(axis=0)).tolist():
+        cells = columns[column]
+        texts = [row for row in np.flatnonzero(~is_number[:, column]).tolist() if not numbers.GAP.fullmatch(cells[row])]
+        if len(texts) > is_number[:, column].sum():
+            values[:, column] = np.nan  # Text, some of which happens to be digits.
+        elif texts:
+            cause = f"{quoted(cells[texts[0]])} is not a number. Correct it, or leave the cell empty."
+            raise fault(texts[0], column, cause)
+    return values
+
+
+def _without_percent(cells: Sequence[str]) -> Sequence[str]:
+    """The scale of a column is of no account, as long as it has only one."""
+    if "%" in "".join(cells) and all(cell.endswith("%") or numbers.GAP.fullmatch(cell) for cell in cells):
+        return [cell.rstrip("% ") for cell in cells]
+    return cells
 
 
 def _rows_of(parameter: Choice, sheet: FeatureSheet) -> list[tuple[int, list[str]]]:
