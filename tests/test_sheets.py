@@ -76,7 +76,7 @@ def test_a_sheet_as_people_save_it_gives_the_clean_result(lab, text):
     ("text", "words"),
     [
         (CLEAN.replace("yield", "yeild"), "nearly 'yield'"),
-        (CLEAN.replace("temp", "temp (K)"), "nearly 'temp'"),
+        (CLEAN.replace("temp", "temp (K)"), "is in K, which conflicts with the study's unit, °C"),
         (CLEAN.replace("note", "temp"), "two columns"),
         (CLEAN.replace("1200", '"1,200"'), "s.csv:3: temp: '1,200' could"),
         (GERMAN.replace("1200", "1.200"), "s.csv:3: temp: '1.200' could"),
@@ -84,7 +84,7 @@ def test_a_sheet_as_people_save_it_gives_the_clean_result(lab, text):
         (CLEAN.replace("0.125", "#DIV/0!"), "s.csv:3: yield"),
         (CLEAN.replace("first", '"first'), "quotation mark"),
         (CLEAN.replace("1200,DMF", "1200,"), "s.csv:3: There is no value for solvent"),
-        (CLEAN.replace("first", "é").encode("cp1252"), "CSV UTF-8"),
+        (b"\x89PNG\0\0\x81", "neither text nor a workbook"),
         ("temp;solvent;yield\n1.200;DMF;41\n", "Write 1200 or 1.2000"),
         ("temp,solvent,yield,note\n30,DMF,41,5,\n", "s.csv:2: this row has more cells"),
         (CLEAN.replace("first", '"first').replace("failed,", 'failed,"third'), "s.csv:2: a quotation mark"),
@@ -243,3 +243,70 @@ def test_a_summary_is_no_result_no_candidate_and_nothing_to_learn_from(tmp_path)
     path.write_text("x,y\n0.1,1\nO.3,2\n")
     with pytest.raises(BocliError, match=r"s\.csv:3: x: 'O\.3' is not a finite number"):
         study_of({"x": {"low": 0, "high": 1}}, learn_from=[path]).suggest()
+
+
+def imported(content, space=SPACE, **objective):
+    study = study_of(space, {"maximize": "yield", **objective})
+    import_sheet(study, read_sheet(content if isinstance(content, bytes) else content.encode(), "s.csv", study.config))
+    return [trial.as_json() for trial in study.trials]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Temp (C),Solvent,Yield (%),Notes",
+        "temp / ℃,solvent,% yield,note",
+        "temp_degC,solvent,Yield [%],note",
+        "temp,solvent,yield,note\n°C,-,%,",
+        "Bath temperature,solvent,yield,note,temp (K),yield (g)\n[°C],,,,,",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_an_ordinary_header_gives_the_clean_result(header, encoding):
+    assert imported(CLEAN.replace("temp,solvent,yield,note", header).encode(encoding)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("unit", "header"),
+    [("h", "time (min),yield"), ("h", "time,yield\nmin,%"), ("mW", "Time (MW),yield"), ("M", "time/mM,yield")],
+)
+def test_a_unit_that_conflicts_is_refused(unit, header):
+    with pytest.raises(BocliError, match=f"conflicts with the study's unit, {unit}. Convert its values"):
+        imported(f"{header}\n30,1\n", {"time": {"low": 0, "high": 99, "unit": unit}})
+
+
+def test_a_label_gives_a_metric_its_unit():
+    assert imported(CLEAN.replace("41.25", "41.25 %"), labels={"yield": "Yield (%)"}) == EXPECTED
+    with pytest.raises(BocliError, match="is in g, which conflicts"):
+        imported(CLEAN.replace("yield", "Yield (g)"), labels={"yield": "Yield (%)"})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_choices_outlast_excels_csv(encoding):
+    space = {"c": {"choices": ["Pd₂(dba)₃", "1:1", "13:2", "5 µL"]}}
+    text = "c,yield\nPd₂(dba)₃,1\n01:01:00,2\n1:02:00 PM,3\n5 µL,4\n"
+    assert [t["params"]["c"] for t in imported(text.encode(encoding, "replace"), space)] == space["c"]["choices"]
+
+
+@pytest.mark.parametrize("title", ["yield sd", "SD", "Yield (SEM)", "yield_std", "yield +/-"])
+def test_a_column_of_error_bars(title):
+    trials = imported(f"temp;solvent;yield;{title}\n30;DMF;45;2,5\n40;DMF;50;n/a\n50;DMF;failed;0\n")
+    assert [trial.get("error_bars") for trial in trials] == [{"yield": 2.5}, None, None]
+
+
+def test_a_control_is_imported_and_a_typo_is_not(lab):
+    said = bring(lab, CLEAN + "30,none,1,\n30,acetone,2,\n")
+    assert "Accepted 2 rows outside the space" in said and "solvent=none" in said
+    assert {trial["params"]["solvent"] for trial in lab.json("suggest", "-n", 3)} <= {"water", "DMF"}
+    for cell in ("watre", "2026-01-02", "02-Jan", "-"):
+        with pytest.raises(BocliError, match="not one of its choices"):
+            imported(CLEAN.replace("water", cell))
+
+
+def test_a_prediction_for_each_row(lab):
+    bring(lab, CLEAN + "600,water,20,\n")
+    lab.write("ideas.csv", "idea;Solvent;Bath temperature (°C)\nA;DMF;100,5\nB;water;2500\n")
+    first, second = lab.json("predict", "--csv", "ideas.csv")
+    assert [first] == lab.json("predict", "temp=100.5", "solvent=DMF") and second["params"]["temp"] == 2500
+    lab.write("ideas.csv", "temp,solvent\n30,DMF\n40,\n")
+    assert "ideas.csv:3: There is no value for solvent. Fill it in" in lab.refuses("predict", "--csv", "ideas.csv")

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, Format, HistoryFile, Pairs, Seed, load, read_pairs, say
+from bocli.cli.sheets import Output, Worksheet, check_output, content_of
 from bocli.config import entry
 from bocli.config.checks import requirement
-from bocli.core.errors import BocliError, WorkFailed, hint
+from bocli.core.errors import BocliError, WorkFailed, counted, hint
 from bocli.report import formats, wording
 from bocli.store.definition import outdated_remark
 from bocli.study import Study
@@ -110,35 +111,61 @@ def _gate(text: str, study: Study) -> "Condition":
 
 
 def trials(
-    format: Format = "table", config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None
+    format: Format = "table",
+    output: Output = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    history: HistoryFile = None,
+    seed: Seed = None,
 ) -> None:
     """List every trial.
 
     \b
-    Example:
-      bocli trials --format csv > trials.csv
+    Examples:
+      bocli trials --format json
+      bocli trials -o trials.xlsx
     """
     study = load(config, history, seed)
     every = study.trials
-    print(formats.render(every, study.config, format, as_list=True), end="")
+    if output:
+        from bocli.sheet.saving import save
+
+        check_output(output, format, study)
+        save(output, formats.grid(every, study.config), study)
+        say(f"Wrote {counted(len(every), 'trial')} to {output}.")
+    else:
+        print(formats.render(every, study.config, format, as_list=True), end="")
     if not every:
         say(wording.NO_TRIALS)
 
 
 def predict(
     pairs: Pairs = None,
+    csv: Annotated[
+        Path | None, typer.Option("--csv", metavar="FILE", help="A sheet of points, CSV or a workbook; - for stdin.")
+    ] = None,
+    worksheet: Worksheet = None,
     format: Format = "table",
     config: ConfigFile = DEFAULT_CONFIG,
     history: HistoryFile = None,
     seed: Seed = None,
 ) -> None:
-    """Show the model's mean and 90% interval at a point.
+    """Show the model's mean and 90% interval at a point, or at each row of a sheet.
 
     \b
-    Example:
+    Examples:
       bocli predict temp=80 solvent=water
+      bocli predict --csv ideas.xlsx --format csv > predicted.csv
     """
     study = load(config, history, seed)
+    if csv:
+        from bocli.config.sheets import read_points
+        from bocli.sheet.predicting import predict_sheet
+
+        if pairs or format == "env":
+            raise BocliError("--csv takes several points from the sheet. Leave out NAME=VALUE and --format env.")
+        rows = predict_sheet(study, read_points(content_of(csv), str(csv), study.config, worksheet))
+        print(formats.render_predictions(rows, study.config, format), end="")
+        return
     params = entry.read_point(study.config, read_pairs(pairs))
     for stray in entry.strays(study.config, params):
         say(f"This is a guess beyond the space: {stray}.")

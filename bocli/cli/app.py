@@ -9,7 +9,7 @@ import bocli
 
 # Each command, and the module that defines it.
 COMMANDS = {
-    "init": "setup",
+    "init": "starting",
     "check": "setup",
     "run": "sweep",
     "confirm": "sweep",

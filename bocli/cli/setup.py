@@ -1,4 +1,4 @@
-"""Commands that write and check a config."""
+"""Commands that check and describe a config."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say, study_options
+from bocli.cli.options import DEFAULT_CONFIG, ConfigFile, HistoryFile, Seed, say
 from bocli.config import build_config, read_document
 from bocli.config.checks import idle_settings
 from bocli.config.instances import INSTANCE, INSTANCE_VARIABLE
@@ -25,41 +25,6 @@ from bocli.run.command.template import Template, command_faults
 from bocli.store.definition import LONGEST, describe, outdated_remark
 from bocli.store.journal import torn_file
 from bocli.study import Study
-
-EXAMPLE = """\
-# What may vary. Also: `log: true`, `step: 5`, `default: 1`, `unit: mm`, `when: {shape: [round]}`.
-space:
-  x: {low: -5, high: 5}
-  n: {type: int, low: 1, high: 8}
-  # shape: {choices: [round, square]}
-
-objective:
-  minimize: loss   # or maximize
-  # Any program that prints `loss=0.3`. To work by hand, delete this and use `bocli suggest`.
-  command: awk -v x={x} -v n={n} 'BEGIN { print "loss=" (x - 1.5)^2 + (n - 3)^2 }'
-
-budget:
-  trials: 20
-"""
-
-
-def init(config: ConfigFile = DEFAULT_CONFIG, history: HistoryFile = None, seed: Seed = None) -> None:
-    """Write a short commented config.
-
-    \b
-    Example:
-      bocli init -c sweep.yaml
-    """
-    extras = {"history": history and str(history.resolve()), "seed": seed}
-    try:
-        with config.open("x", encoding="utf-8") as file:
-            file.write(
-                EXAMPLE
-                + "".join(f"{key}: {json.dumps(v, ensure_ascii=False)}\n" for key, v in extras.items() if v is not None)
-            )
-    except FileExistsError:
-        raise BocliError(f"{config} already exists, and is unchanged. Edit it, or name another with -c.") from None
-    say(f"Wrote {config}. Edit it, or try it as it is: bocli run{study_options(config, None)}")
 
 
 def check(

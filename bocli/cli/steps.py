@@ -2,7 +2,8 @@
 
 import re
 import shlex
-import sys
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +23,7 @@ from bocli.cli.options import (
     say,
     study_options,
 )
+from bocli.cli.sheets import Ignore, Output, Worksheet, check_output, content_of
 from bocli.config import entry
 from bocli.core.errors import BocliError, counted
 from bocli.core.trial import Trial
@@ -47,6 +49,7 @@ def suggest(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Record nothing.")] = False,
     format: Format = "table",
+    output: Output = None,
     config: ConfigFile = DEFAULT_CONFIG,
     history: HistoryFile = None,
     seed: Seed = None,
@@ -56,13 +59,22 @@ def suggest(
     \b
     Examples:
       bocli suggest
-      bocli suggest -n 8 --share temp --format csv > plate.csv
+      bocli suggest -n 8 --share temp -o plate.xlsx
     """
     study = load(config, history, seed)
     if format == "env":
         formats.check_single(count)
-    batch = study.suggest_batch(count, fix=read_pairs(fix), share=share or (), dry_run=dry_run)
-    print(formats.render(batch, study.config, format, with_state=False), end="", flush=True)
+    propose = partial(study.suggest_batch, count, fix=read_pairs(fix), share=share or (), dry_run=dry_run)
+    if output:
+        from bocli.sheet.saving import save
+
+        check_output(output, format, study)
+        with nullcontext() if dry_run else study.transaction():  # No sheet, no trials.
+            save(output, formats.grid(batch := propose(), study.config, with_state=False), study)
+        say(f"Wrote {counted(len(batch), 'trial')} to {output}.")
+        format = "csv"
+    else:
+        print(formats.render(batch := propose(), study.config, format, with_state=False), end="", flush=True)
     if fix:
         for stray in entry.strays(study.config, batch[0].params):
             say(f"Accepted, though {stray}.")
@@ -80,7 +92,7 @@ def suggest(
         for trial in batch[:EXPLAINED]:
             say(f"  bocli register {trial.id} {result}{options}")
     elif format == "csv":
-        say(f"Fill in the sheet, then: bocli register --csv FILE{options}")
+        say(f"Fill in the sheet, then: bocli register --csv {shlex.quote(str(output or 'FILE'))}{options}")
 
 
 def _remark_on_budget(study: Study, batch: list[Trial]) -> None:
@@ -97,7 +109,11 @@ def register(
     value: Result = None,
     failed: Failed = False,
     note: Note = None,
-    csv: Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="A sheet of results; - for stdin.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option("--csv", metavar="FILE", help="A sheet of results, CSV or a workbook; - for stdin.")
+    ] = None,
+    worksheet: Worksheet = None,
+    ignore: Ignore = None,
     config: ConfigFile = DEFAULT_CONFIG,
     history: HistoryFile = None,
     seed: Seed = None,
@@ -111,14 +127,16 @@ def register(
       bocli register 7 loss=0.3±0.02       with an error bar; also 0.3+-0.02
       bocli register 7 --failed --note 'flask cracked'
       bocli register x=1 y=2 loss=0.3      a point of your own
-      bocli register --csv plate.csv
+      bocli register --csv plate.xlsx
     """
     study, words = load(config, history, seed), words or []
     if csv:
         if words or value or failed or note:
             raise BocliError("--csv takes everything from the sheet. Leave out the other arguments.")
-        _register_sheet(study, csv)
+        _register_sheet(study, csv, worksheet, ignore or [])
         return
+    if worksheet or ignore:
+        raise BocliError("--worksheet and --ignore are about a sheet. Name it with --csv FILE.")
     id = int(words.pop(0)) if words and re.fullmatch("[0-9]{1,18}", words[0]) else None
     if id is None:
         read_pairs(_with_error_bars(words))  # Without an id, a bare word is more likely a mistyped id than the result.
@@ -173,16 +191,14 @@ def _with_error_bars(words: list[str]) -> list[str]:
     )
 
 
-def _register_sheet(study: Study, path: Path) -> None:
+def _register_sheet(study: Study, path: Path, worksheet: str | None, ignore: list[str]) -> None:
     from bocli.config.sheets import read_sheet
     from bocli.sheet.importing import import_sheet
-    from bocli.table.records import MAX_BYTES
 
-    with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
-        sheet = read_sheet(file.read(MAX_BYTES + 1), str(path), study.config)
+    sheet = read_sheet(content_of(path), str(path), study.config, worksheet, ignore)
     was_confirming, fates = _is_confirming(study), import_sheet(study, sheet)
     counts = ", ".join(f"{counted(count, 'row')} {fate}" for fate, count in fates.items())
-    say(f"{path}: {counts or 'no rows'}.")
+    say(f"{sheet.name}: {counts or 'no rows'}.")
     _remark_on_confirmation(study, was_confirming)
 
 

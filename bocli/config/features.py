@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from bocli.core.errors import BocliError
 from bocli.core.files import NamedFile
 from bocli.core.values import Value, composed, to_text, to_value
-from bocli.table.records import SEPARATORS, Header, Record, Table
+from bocli.table.files import read_tables, the_one
+from bocli.table.records import Record, Table
 from bocli.table.summaries import without_summaries
 
 NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[\d.,]{0,40}\d(?:[eE][-+]?\d+)?")
@@ -18,15 +19,13 @@ SAMPLED = 200  # Columns that are looked at to find the header.
 
 class FeatureSheet:
     def __init__(self, file: NamedFile, parameter: str):
-        self.table, self._parameter = Table(file.content, str(file)), parameter
-        heads = {separator: self.table.head(separator) for separator in SEPARATORS}
-        # Of equals the last, since a comma may be a decimal mark.
-        separator = max(reversed(heads), key=lambda each: sum(len(_numbers(cells)) for _, cells in heads[each]))
-        head = heads[separator]
-        self.header = Header(separator, *self._header(head))
-        if len(self.header.cells) > MAX_COLUMNS:
+        self._parameter = parameter
+        self.table = self._table(read_tables(file.content, str(file)))
+        self.header = self._header(self.table.head)
+        line, self.titles = self.header
+        if len(self.titles) > MAX_COLUMNS:
             raise BocliError(f"{file} has more than {MAX_COLUMNS:,} columns. Keep fewer features.")
-        self.key = self._names_column([cells for line, cells in head if line > self.header.line])
+        self.key = self._names_column([cells for below, cells in self.table.head if below > line])
 
     def rows(self) -> Iterator[tuple[int, str, list[str]]]:
         """Each choice's line and name, and a cell for each column after the names."""
@@ -43,6 +42,20 @@ class FeatureSheet:
         values = [to_value(name) for name in names]
         are_whole = all(type(value) is int and to_text(value) == name for name, value in zip(names, values))
         return values if are_whole else list(names)
+
+    def _table(self, tables: list[Table]) -> Table:
+        """The one with the most numbers. A workbook may have a worksheet for each parameter."""
+        # Of equals the last, since a comma may be a decimal mark.
+        tables = sorted(tables, key=lambda table: sum(len(_numbers(cells)) for _, cells in table.head))[::-1]
+        if not tables[0].worksheet:
+            return tables[0]
+        full = [table for table in tables if sum(bool(_numbers(cells)) for _, cells in table.head) > 1]
+        return the_one(
+            [table for table in full if self._is_named(table.worksheet)]
+            or [table for table in full if any(self._is_named(row[_first_filled(row)]) for _, row in table.head)]
+            or full
+            or tables[:1]
+        )
 
     def _header(self, head: list[Record]) -> Record:
         """The fullest row above the first row of numbers, unless a row begins with the parameter's name."""
@@ -63,14 +76,14 @@ class FeatureSheet:
 
     def _names_column(self, rows: list[list[str]]) -> int:
         """The first that is filled, unless it holds the row numbers that pandas and R write under no title."""
-        titles = self.header.cells
+        titles = self.titles
         first = min(map(_first_filled, [titles, *rows]))
         named = next((index for index, title in enumerate(titles) if self._is_named(title)), first)
         if named == first or not all(NUMERIC.fullmatch("".join(cells[first : first + 1])) for cells in rows):
             return first
         if named != _first_filled(titles):
             raise BocliError(
-                f"{self.table.name}:{self.header.line}: the first column must name the choices, but it holds numbers, "
+                f"{self.table.name}:{self.header[0]}: the first column must name the choices, but it holds numbers, "
                 f"and a later one is titled {titles[named]}. Move that one to the front, or rename it."
             )
         return named

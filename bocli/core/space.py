@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -27,6 +28,14 @@ def variable_name(kind: str, name: str) -> str:
 def tagged(value: object) -> Hashable:
     """Keeps 1, 1.0 and true apart, which Python takes for equal."""
     return type(value), value
+
+
+def _as_saved(text: str) -> str:
+    """What a spreadsheet leaves of a choice: it takes 1:1 for the time 01:01:00, and may save ₂ as 2."""
+    if clock := re.fullmatch(r"(\d{1,4}):(\d\d?)(?::(\d\d?))?(?: ([AP])M)?", text):
+        hours, minutes, seconds = (int(part or 0) for part in clock.groups()[:3])
+        return f"{hours % 12 + 12 * (clock[4] == 'P') if clock[4] else hours}:{minutes}:{seconds}"
+    return unicodedata.normalize("NFKC", text)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +161,8 @@ class Choice(Parameter):
 
     def find(self, text: str) -> Value:
         """The one choice that the text spells, by the strictest way that gives one; or ABSENT."""
-        for way, spelling in enumerate((text, composed(text), composed(text).casefold(), to_value(text))):
+        spellings = (text, composed(text), composed(text).casefold(), to_value(text), _as_saved(text))
+        for way, spelling in enumerate(spellings):
             if len(matches := self._spellings.get((way, spelling), [])) == 1 and not isinstance(spelling, bool):
                 return matches[0]
         return ABSENT
@@ -163,6 +173,9 @@ class Choice(Parameter):
         for value in self.levels:
             text = to_text(value)
             ways = [(0, text), (0, f'"{value}"'), (1, composed(text)), (2, composed(text).casefold())]
+            ways += [
+                (4, saved) for saved in {_as_saved(text), _as_saved(text.encode("cp1252", "replace").decode("cp1252"))}
+            ]
             for way in [*ways, (3, value)] if is_number(value) else ways:
                 spellings.setdefault(way, []).append(value)
         return spellings

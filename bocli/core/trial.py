@@ -15,6 +15,7 @@ WITHDRAWN = ("interrupted", "discarded")  # These teach nothing and cost no budg
 # Why a point is measured again: on its own, in a round of the leaders, or in a round of points that the user named.
 REPEATS = ("repeat", "confirm", "recheck")
 STATES = (*OPEN, *FINISHED, *WITHDRAWN)
+BAR = "{} +/-"  # The title of a column of a metric's error bars.
 COVERAGE = 0.9  # Of the intervals of predictions and of gains.
 
 Curve = list[list[float]]  # The [step, value] pairs that a command printed as it went.

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from bocli.config import Config
 from bocli.core.errors import BocliError
 from bocli.core.space import variable_name
-from bocli.core.trial import Estimate, Trial, trial_variables
+from bocli.core.trial import BAR, Estimate, Trial, trial_variables
 from bocli.core.values import Params, Value, printable, rounded, to_text
 from bocli.report import wording
 
@@ -38,17 +38,10 @@ def check_single(count: int) -> None:
 
 
 def render_prediction(params: Params, estimates: Mapping[str, Estimate], config: Config, format: str) -> str:
-    flat = {
-        f"{name}_{part}": number for name, estimate in estimates.items() for part, number in estimate._asdict().items()
-    }
-    if format == "json":
-        return json.dumps({"params": params, "predicted": {n: e._asdict() for n, e in estimates.items()}}) + "\n"
     if format == "env":
-        return _exports({variable_name("PREDICTED", name): to_text(number) for name, number in flat.items()})
-    if format == "csv":
-        from bocli.sheet.writing import to_csv
-
-        return to_csv([[*params, *flat], [*params.values(), *flat.values()]])
+        return _exports({variable_name("PREDICTED", name): to_text(n) for name, n in _flat(estimates).items()})
+    if format != "table":
+        return render_predictions([(params, estimates)], config, format)
     return aligned(
         [
             ["metric", "mean", "90% interval"],
@@ -57,14 +50,43 @@ def render_prediction(params: Params, estimates: Mapping[str, Estimate], config:
     )
 
 
+def render_predictions(rows: Sequence[tuple[Params, Mapping[str, Estimate]]], config: Config, format: str) -> str:
+    """A line for each point."""
+    if format == "json":
+        return "".join(
+            json.dumps({"params": params, "predicted": {name: e._asdict() for name, e in estimates.items()}}) + "\n"
+            for params, estimates in rows
+        )
+    names, first = [name for name in config.space if any(name in params for params, _ in rows)], rows[0][1]
+    points = [[params.get(name, "") for name in names] for params, _ in rows]
+    if format == "csv":
+        from bocli.sheet.writing import to_csv
+
+        return to_csv([[*names, *_flat(first)], *([*point, *_flat(e).values()] for point, (_, e) in zip(points, rows))])
+    return aligned(
+        [
+            [*(wording.heading(config, name) for name in names), *first],
+            *([*map(to_text, point), *map(wording.estimate, e.values())] for point, (_, e) in zip(points, rows)),
+        ]
+    )
+
+
+def _flat(estimates: Mapping[str, Estimate]) -> dict[str, float]:
+    return {f"{name}_{part}": number for name, each in estimates.items() for part, number in each._asdict().items()}
+
+
 def grid(trials: Sequence[Trial], config: Config, with_state: bool = True) -> list[list[Value]]:
     """A header and a row for each trial. Parameters and metrics that the config has dropped keep their columns."""
     params = list(dict.fromkeys([*config.space, *(name for trial in trials for name in trial.params)]))
     metrics = list(dict.fromkeys([*config.objective.metrics, *(name for trial in trials for name in trial.metrics)]))
-    rows: list[list[Value]] = [["id", "state", *params, *metrics, "note"]]
+    barred = {name for trial in trials for name in trial.error_bars}
+    # A column of their own, so that the results stay numbers.
+    results = [(name, is_bar) for name in metrics for is_bar in (False, True) if name in barred or not is_bar]
+    titles = [BAR.format(name) if is_bar else name for name, is_bar in results]
+    rows: list[list[Value]] = [["id", "state", *params, *titles, "note"]]
     for trial in trials:
-        values = [trial.params.get(name, "") for name in params] + [trial.metrics.get(name, "") for name in metrics]
-        rows.append([trial.id, trial.state, *values, trial.note])
+        values = [(trial.error_bars if is_bar else trial.metrics).get(name, "") for name, is_bar in results]
+        rows.append([trial.id, trial.state, *(trial.params.get(name, "") for name in params), *values, trial.note])
     return rows if with_state else [[id, *rest] for id, _, *rest in rows]
 
 
@@ -74,7 +96,7 @@ def readable_grid(
     """For people: with units, without empty columns, and unless `exact` with metrics rounded."""
     columns = []
     for name, *values in zip(*grid(trials, config, with_state)):
-        show = wording.short if name in config.objective.metrics and not exact else to_text
+        show = wording.short if name.removesuffix(BAR.format("")) in config.objective.metrics and not exact else to_text
         if any(cells := list(map(wording.state, trials) if name == "state" else map(show, values))):
             columns.append([wording.heading(config, name), *cells])
     return list(map(list, zip(*columns)))

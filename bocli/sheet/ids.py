@@ -1,13 +1,14 @@
 """Tells values that were really used from rows that only happen to bear the ids of pending trials."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from bocli.core.space import Choice, Parameter, Range, Space
 from bocli.core.trial import Trial
 from bocli.core.values import Params, is_number, to_text
-from bocli.sheet.rows import Row
+from bocli.sheet.rows import NEW, Row
 
 NEAR = 0.15  # Of a parameter's range.
 # What a cell says for its row being the trial, in bits. One far value may have been really used; two need support.
@@ -24,6 +25,13 @@ class Claim(NamedTuple):
     row: Row
     trial: Trial
     params: Params
+
+
+def are_foreign(rows: Sequence[Row], has_trials: bool) -> bool:
+    """Whether a sheet of points has ids that cannot be ours: none is a number, or there is no trial yet."""
+    named = [row for row in rows if row.id and row.id.lower() != NEW]
+    could_be_ours = has_trials and any(re.fullmatch(r"[\d.,]+", row.id or "") for row in named)
+    return bool(named) and not could_be_ours and all(row.params for row in named) and (len(named) > 1 or not has_trials)
 
 
 def false_claims(space: Space, claims: Sequence[Claim]) -> Iterator[tuple[int, str]]:

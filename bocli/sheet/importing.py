@@ -2,10 +2,12 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from bocli.config import entry
-from bocli.config.sheets import Sheet
+from bocli.config import Config, entry
+from bocli.config.columns import declared_unit, is_numeric, refuse_conflict
+from bocli.config.sheets import MAX_FAULTS, Sheet
 from bocli.core.errors import BocliError, counted, listing
 from bocli.core.trial import CRASHED, FINISHED, Origin, Trial
 from bocli.core.values import Metrics, Params, to_number, to_text
@@ -17,10 +19,10 @@ from bocli.sheet.writing import read_back
 from bocli.store.ledger import Ledger
 from bocli.study import Study
 
-MAX_FAULTS = 20
 RECORDED, KNOWN, EMPTY = "recorded", "skipped as already recorded", "left without a result"
 COMPLETED = "given more metrics"
-OWN_IDS = "If the ids are your own numbering, remove or rename their column."
+NOTHING = "Nothing was recorded."
+OWN_IDS = "If the ids are your own numbering, add `--ignore id`, or rename their column."
 
 
 def import_sheet(study: Study, sheet: Sheet) -> Counter[str]:
@@ -28,13 +30,30 @@ def import_sheet(study: Study, sheet: Sheet) -> Counter[str]:
     with study.transaction() as ledger:
         importer = _Importer(study, ledger, sheet)
         importer.run()
-    if sheet.ignored:
-        study.remark(f"Ignored columns: {listing(sheet.ignored)}.")
-    if sheet.summaries:
-        study.remark(f"Lines left out, as they sum up others: {listing(sheet.summaries)}.")
+        remarks = list(_remarks_on_columns(sheet, study.config, ledger.units))
+    for remark in remarks:
+        study.remark(remark)
     for what, cases in importer.remarks.items():
         study.remark(f"{what.format(counted(len(cases), 'row'))}. In the first, {cases[0]}.")
     return importer.fates
+
+
+def _remarks_on_columns(sheet: Sheet, config: Config, printed_units: Mapping[str, str]) -> Iterator[str]:
+    """Refuses a column in another unit than the command printed."""
+    found = [(title, column) for title, column in zip(sheet.columns.titles, sheet.columns.columns) if column]
+    unchecked = []
+    for title, (name, unit, is_bar, _) in found:
+        if unit and not is_bar and is_numeric(config, name) and not declared_unit(config, name):
+            refuse_conflict(f"{sheet.columns.where}: '{title}'", unit, printed_units.get(name, ""))
+            unchecked += [f"{name} in {unit}"] * (not printed_units.get(name))
+    if unchecked:
+        yield f"Took {listing(unchecked)}. The config has no unit to check that against."
+    if bars := [title for title, column in found if column.is_bar]:
+        yield f"Took as error bars: {listing(bars)}."
+    if sheet.ignored:
+        yield f"Ignored columns: {listing(sheet.ignored)}."
+    if sheet.summaries:
+        yield f"Lines left out, as they sum up others: {listing(sheet.summaries)}."
 
 
 class _Importer:
@@ -50,17 +69,20 @@ class _Importer:
         self._finished_at: dict[int, int] = {}  # The line that gave each id its result.
 
     def run(self) -> None:
-        for line, cells in self._sheet.rows:
-            row = Row.of(self._config, line, cells)
+        rows = [Row.of(self._config, line, cells) for line, cells in self._sheet.rows]
+        if ids.are_foreign(rows, bool(self._ledger.trials)):
+            self._sheet.ignored += ["id"]
+            rows = [row._replace(id=None) for row in rows]
+        for row in rows:
             try:
                 if row.id is None or row.id.lower() == NEW:
                     self._read_own_point(row)
                 else:
                     self.fates[self._take(row, self._trial(row.id))] += 1
             except entry.BadEntry as error:
-                self._faults.append((line, error.for_sheet))
+                self._faults.append((row.line, error.for_sheet))
             except BocliError as error:
-                self._faults.append((line, str(error)))
+                self._faults.append((row.line, str(error)))
             if len(self._faults) > MAX_FAULTS:
                 break
         strangers = list(ids.false_claims(self._config.space, self._claims))
@@ -69,10 +91,7 @@ class _Importer:
             self._take_own_points()
 
     def _refuse(self, faults: list[tuple[int, str]], *fixes: str) -> None:
-        if faults:
-            lines = [f"{self._sheet.name}:{line}: {fault}" for line, fault in sorted(faults)[:MAX_FAULTS]]
-            more = ["There are more."] if len(faults) > MAX_FAULTS else []
-            raise BocliError("\n".join([*lines, *more, *fixes, "Nothing was recorded."]))
+        self._sheet.refuse(faults, *fixes, NOTHING)
 
     # Rows with an id
 
@@ -140,7 +159,7 @@ class _Importer:
             return
         if not row.params:
             raise BocliError("This row has a result, but no id and no parameters. Add them, or remove the row.")
-        params = entry.read_point(self._config, row.params)
+        params = row.own_point(self._config)
         state, metrics = row.outcome(self._config)
         bars = entry.read_error_bars(self._config, row.result)
         self._points.append(Point(row, params, state, metrics, self._marker(params, metrics), bars))

@@ -5,15 +5,21 @@ import re
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from bocli.config import Config, entry
-from bocli.core.errors import BocliError
+from bocli.core.errors import BocliError, near_miss
+from bocli.core.space import ABSENT, Choice, Space
 from bocli.core.trial import CRASHED, Trial
 from bocli.core.values import Metrics, Params, Value, split_error_bar, to_number, to_text
 from bocli.sheet.writing import read_back
 
 NEW = "new"  # In place of an id: the row corrects no earlier one.
+CONTROL = re.compile(r"(?i)(?:none|no|without|blank|control|reference)\b")
+MANGLED = re.compile(
+    r"^[\W\d]*$|^[-+]?[\d.,]+E[-+]\d+$|^\d+[-. ]+\w{3}\b|^\w{3}-\d\d$|^\d+[-/:]\d+|^#|[?\ufffd]|formula"
+)
 
 
 class Row(NamedTuple):
@@ -55,6 +61,17 @@ class Row(NamedTuple):
             entry.read_metrics(config, self.result, dict.fromkeys(self.failed, 0.0))
         return "done", metrics
 
+    def own_point(self, config: Config) -> Params:
+        """Of a row without an id, which may be a control."""
+        try:
+            return entry.read_point(config, self.params)
+        except BocliError:
+            space = Space(config.space)
+            for name, cell in self.params.items():
+                if isinstance(parameter := space[name], Choice) and _is_control(cell, parameter):
+                    space[name] = replace(parameter, choices=[*parameter.choices, cell])
+            return entry.read_point(replace(config, space=space), self.params)
+
     def point(self, config: Config, trial: Trial) -> Params:
         """The trial's parameters, with the cells that were really changed."""
         changed = {name: cell for name, cell in self.params.items() if not _is_unchanged(config, trial, name, cell)}
@@ -79,6 +96,15 @@ def correction(config: Config, trial: Trial, row: Row, params: Params) -> str:
     elif changes.keys() & row.failed or (changes.keys() & row.result and not is_whole):
         words = []
     return f"bocli amend {trial.id} {shlex.join(words)}" if words else f"bocli discard {trial.id}"
+
+
+def _is_control(cell: str, parameter: Choice) -> bool:
+    """Whether it is none of the choices, and no slip for one either, nor what a spreadsheet has made of one."""
+    if parameter.ordered or parameter.find(cell) is not ABSENT or MANGLED.search(cell):
+        return False
+    if not any(isinstance(choice, str) for choice in parameter.choices):
+        return False
+    return bool(CONTROL.match(cell)) or not near_miss(cell, map(to_text, parameter.choices), cutoff=0.6)
 
 
 def _is_unchanged(config: Config, trial: Trial, name: str, cell: str) -> bool:

@@ -12,10 +12,10 @@ from functools import cache
 from typing import NamedTuple
 
 from bocli.config import Config, entry
+from bocli.config.columns import is_numeric
 from bocli.config.sheets import read_sheet
 from bocli.core.errors import BocliError, listing
 from bocli.core.files import MAX_BYTES, NamedFile
-from bocli.core.space import Choice
 from bocli.core.trial import CRASHED, FINISHED, Trial, id_ranges
 from bocli.core.values import Metrics, Params, Value, to_value
 from bocli.store.comparison import differences
@@ -169,7 +169,7 @@ def _of_trials(name: str, trials: list[Trial], definition: Event, config: Config
 
 
 def _of_sheet(file: NamedFile, config: Config) -> Earlier:
-    sheet = read_sheet(file.content, str(file), config, has_others=True)
+    sheet = read_sheet(file.content, str(file), config)
     rows, faults = [], sheet.faults
     for line, cells in sheet.rows:
         try:
@@ -178,7 +178,7 @@ def _of_sheet(file: NamedFile, config: Config) -> Earlier:
             faults.append((line, error.for_sheet))
         faults += [(line, fault) for fault in _mistyped(cells, config)]
     if faults:
-        raise BocliError("{}:{}: {}".format(file, *min(faults)))
+        raise BocliError("{}:{}: {}".format(sheet.name, *min(faults)))
     return Earlier(file.name, _points([cells for cells, _ in rows], config), [metrics for _, metrics in rows])
 
 
@@ -194,9 +194,12 @@ def _result(cells: Mapping[str, str], config: Config) -> Iterator[Metrics]:
 
 def _mistyped(cells: Mapping[str, str], config: Config) -> Iterator[str]:
     """A word, such as `auto`, may have been a value in that study. `1.2.3` and `O.5` were not."""
-    for name, parameter in config.space.items():
-        is_numeric = not isinstance(parameter, Choice) or parameter.ordered
-        if is_numeric and re.search(r"\d", cell := cells.get(name, "")) and isinstance(to_value(cell), str):
+    for name in config.space:
+        if (
+            is_numeric(config, name)
+            and re.search(r"\d", cell := cells.get(name, ""))
+            and isinstance(to_value(cell), str)
+        ):
             try:
                 entry.read_values(config, {name: cell})
             except BocliError as error:

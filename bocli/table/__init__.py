@@ -1,1 +1,4 @@
-"""CSV as people save it, whatever it holds: `records` finds its cells, and `numbers` reads them."""
+"""A sheet as people save it, whatever it holds.
+
+`files` opens `text` or a `workbook` as `records`, of which some may be `summaries`. `titles` and `numbers` read cells.
+"""

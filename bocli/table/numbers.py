@@ -28,18 +28,17 @@ class Ambiguous(ValueError):
         self.column, self.row = column, row
 
 
-def are_plain(cells: Iterable[str], separator: str) -> bool:
-    """Whether there is nothing to rewrite. With semicolons, even 1.200 needs a second look."""
-    return separator != ";" and not re.search(r"[,\s'’]", "".join(cells))
+def are_plain(cells: Iterable[str], usual: str) -> bool:
+    """Whether there is nothing to rewrite. Where commas are usual, even 1.200 needs a second look."""
+    return usual == "." and not re.search(r"[,\s'’%]", "".join(cells))
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
-    """The mark that the sheet's other numbers show; None if they show both."""
+def decimal_mark(cells: Iterable[str], usual: str) -> str | None:
+    """The mark that the sheet's other numbers show, or else the `usual` one; None if they show both."""
     text = "".join(cells := list(cells))
     marks = [mark for mark in ".," if mark in text and any(mark in _shown_marks(c) for c in cells if mark in c)]
     if not marks:
-        # Spreadsheets separate cells with semicolons where the comma is taken.
-        return "," if separator == ";" else "."
+        return usual
     return marks.pop() if len(marks) == 1 else None
 
 
@@ -60,10 +59,10 @@ def plain(cell: str, mark: str | None) -> str:
     return cell.replace(",", ".") if FRACTION.fullmatch(cell) else cell
 
 
-def read_columns(columns: Sequence[Sequence[str]], separator: str) -> list[Sequence[float]]:
+def read_columns(columns: Sequence[Sequence[str]], usual: str) -> list[Sequence[float]]:
     """A sheet's columns, which are not finite where a cell holds no number. Raises Ambiguous."""
-    mark = decimal_mark(chain.from_iterable(columns), separator)
-    return [_floats(cells, mark or decimal_mark(cells, separator), column) for column, cells in enumerate(columns)]
+    mark = decimal_mark(chain.from_iterable(columns), usual)
+    return [_floats(cells, mark or decimal_mark(cells, usual), column) for column, cells in enumerate(columns)]
 
 
 def _floats(cells: Sequence[str], mark: str | None, column: int) -> Sequence[float]:

@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bocli.config import Config
-from bocli.config.columns import find_columns, is_value
+from bocli.config.columns import Columns, is_numeric
 from bocli.core.errors import BocliError, counted, listing
 from bocli.core.space import ABSENT, Choice, Parameter, Range, tagged
 from bocli.core.values import Params, Value, is_number, quoted, to_number
 from bocli.model.arrays import Array, Indices, Mask, row_keys
 from bocli.search.encoding.domain import Domain
 from bocli.table import numbers
+from bocli.table.files import read_tables
 from bocli.table.records import Table
-from bocli.table.summaries import without_summaries
+from bocli.table.titles import without_unit
 
 MAX_LINES = 1_000_000
 
@@ -25,7 +25,7 @@ class Cells(NamedTuple):
     lines: list[int]  # Of each row.
     names: list[str]
     columns: list[list[str]]
-    separator: str
+    usual_mark: str
 
     def at(self, row: int, column: int) -> tuple[int, str, str]:
         return self.lines[row], self.names[column], self.columns[column][row]
@@ -41,7 +41,7 @@ class Candidates:
     def __init__(self, config: Config, remark: Callable[[str], None]):
         assert config.candidates
         self.name, self._domain = str(config.candidates), Domain(config.space, {})
-        cells = _cells(Table(config.candidates.content, self.name), config)
+        cells = _cells(read_tables(config.candidates.content, self.name), config)
         values = self._values(cells)
         rows = self._domain.encode_numbers(values)
         present = self._domain.present(rows)
@@ -86,11 +86,11 @@ class Candidates:
 
     def _values(self, sheet: Cells) -> Array:
         """NaN for a cell that holds no value, and infinite for text that is none of the choices."""
-        domain, (lines, _, columns, separator) = self._domain, sheet
+        domain, (lines, _, columns, usual_mark) = self._domain, sheet
         values = np.empty((len(lines), len(columns)))
         ordered = np.flatnonzero(~domain.unordered)
         try:
-            read = np.array(numbers.read_columns([columns[column] for column in ordered], separator))
+            read = np.array(numbers.read_columns([columns[column] for column in ordered], usual_mark))
         except numbers.Ambiguous as error:
             line, name, _ = sheet.at(error.row, ordered[error.column])
             raise BocliError(f"{self.name}:{line}: {name}: {error}") from None
@@ -125,25 +125,28 @@ class Candidates:
         return satisfied
 
 
-def _cells(table: Table, config: Config) -> Cells:
-    if len(table.lines) > MAX_LINES:
+def _cells(tables: list[Table], config: Config) -> Cells:
+    found = Columns(tables, config, list(config.space))
+    table, names = found.table, found.names
+    if table.height > MAX_LINES:
         raise BocliError(f"{table.name} has more than {MAX_LINES:,} lines. Keep fewer candidates.")
-    header, names = find_columns(table, config, list(config.space), has_others=True)
     if missing := [name for name in config.space if name not in names]:
         raise BocliError(
-            f"{table.name}:{header.line}: there is no column for {listing(missing)}. Add one for each parameter, or "
+            f"{found.where}: there is no column for {listing(missing)}. Add one for each parameter, or "
             "give your own column's title as its `label`."
         )
     places, lines, cells = [names.index(name) for name in config.space], [], []
-    records = table.rectangle(header, ends_in_text=names[-1] is None)
-    for line, record in without_summaries(records, table.name, partial(is_value, config, names)):
+    for line, record in found.data(table.rectangle(found.header, ends_in_text=names[-1] is None)):
         if any(own := [*map(record.__getitem__, places)]):
             lines.append(line)
             cells += own  # One flat list, which the garbage collector does not walk for every row.
     if not lines:
         raise BocliError(f"{table.name} has no rows under its header. Add one for each candidate.")
     columns = [cells[column :: len(places)] for column in range(len(places))]
-    return Cells(lines, list(config.space), columns, header.separator)
+    for column, (name, place) in enumerate(zip(config.space, places)):
+        if (unit := found.unit(place)) and is_numeric(config, name):
+            columns[column] = [without_unit(cell, unit) for cell in columns[column]]
+    return Cells(lines, list(config.space), columns, table.usual_mark)
 
 
 def _index(parameter: Choice, cell: str) -> float:

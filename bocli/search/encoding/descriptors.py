@@ -29,10 +29,10 @@ def read_descriptors(parameter: Choice) -> Array:
     columns = list(map(_without_percent, zip(*rows)))
 
     def fault(row: int, column: int, cause: object) -> BocliError:
-        return BocliError(f"{sheet.table.name}:{lines[row]}: {sheet.header.cells[sheet.key + 1 + column]}: {cause}")
+        return BocliError(f"{sheet.table.name}:{lines[row]}: {sheet.titles[sheet.key + 1 + column]}: {cause}")
 
     try:
-        values = np.array(numbers.read_columns(columns, sheet.header.separator)).reshape(len(columns), len(rows)).T
+        values = np.array(numbers.read_columns(columns, sheet.table.usual_mark)).reshape(len(columns), len(rows)).T
     except numbers.Ambiguous as error:
         raise fault(error.row, error.column, error) from None
     is_number = np.isfinite(values)
