@@ -11,10 +11,10 @@ import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from functools import reduce
+from functools import cached_property, reduce
 from operator import and_, or_
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeGuard
 
 from bocli.core.errors import hint, listing
 from bocli.core.space import ABSENT
@@ -59,7 +59,8 @@ class Condition:
     """`numbers` are the numeric names; `choices` gives the values of the others.
 
     An absent term of a sum counts as 0. A comparison holds if it needs any other absent value, or if it lies wholly in
-    an absent branch: its names are all absent, and have one of their `parents` in common.
+    an absent branch: its names are all absent, and have one of their `parents` in common. `count` does
+    not count such a comparison.
     """
 
     def __init__(
@@ -116,6 +117,18 @@ class Condition:
                     Condition(self._parser.source(node), self._numbers, self._choices, self._parents) for node in nodes
                 ]
         return [self]
+
+    @cached_property
+    def counted(self) -> list["Condition"]:
+        """The tests of which it counts how many hold."""
+        tests = [test for node in ast.walk(self._parser.tree) if _is_count(node) for test in node.args]
+        return [Condition(self._parser.source(test), self._numbers, self._choices, self._parents) for test in tests]
+
+    @property
+    def constants(self) -> list[float]:
+        """Where it is likely to turn: the numbers in it, with either sign."""
+        literals: list[Any] = [node.value for node in ast.walk(self._parser.tree) if isinstance(node, ast.Constant)]
+        return [0, *(sign * number for number in literals if is_number(number) for sign in (1, -1))]
 
     def _operands(self, values: Mapping[str, Any]) -> Values:
         """One point, as `excess` and `gap` take it."""
@@ -226,7 +239,7 @@ class _Parser:
         self._known = {f"_{index}_": name for index, name in enumerate([*numbers, *choices])}
         stand_ins = {name: identifier for identifier, name in self._known.items()}
         names = "|".join(map(re.escape, sorted(stand_ins, key=len, reverse=True))) or "(?!)"
-        token = rf"""("[^"]*"|'[^']*')|(?<![\w.])({names})(?![\w.])|(?<![\w.]){NUMBER}|(#)"""
+        token = rf"""("[^"]*"|'[^']*')|(?<![\w.])(?!count\s*\()({names})(?![\w.])|(?<![\w.]){NUMBER}|(#)"""
         source = re.sub(token, lambda m: stand_ins[m[2]] if m[2] else "?" if m[3] else m[0], text)
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -283,19 +296,21 @@ class _Parser:
 
     def _applies(self, left: ast.expr, right: ast.expr) -> Term:
         names, has_needed = self.names_in(left) | self.names_in(right), self._presence(left, right)
+        if names & self._choices.keys():  # They are in a count.
+            return has_needed
         parents = [set(self._parents.get(name, ())) for name in names]
         if len(names) != 1 and not (parents and set.intersection(*parents)):
             return has_needed
         return lambda values, ops: has_needed(values, ops) & reduce(or_, [ops.isfinite(values[n]) for n in names])
 
     def _presence(self, *nodes: ast.AST) -> Term:
-        """Whether the names outside any sum are all present."""
+        """Whether the names outside any sum or count are all present."""
         names, unseen = set(), list(nodes)
         while unseen:
             node = unseen.pop()
             if name := self._name(node):
                 names.add(name)
-            elif not _is_sum(node):
+            elif not _is_sum(node) and not _is_count(node):
                 unseen += ast.iter_child_nodes(node)
         return lambda values, ops: reduce(and_, [ops.isfinite(values[name]) for name in names], True)
 
@@ -346,6 +361,23 @@ class _Parser:
 
         return product
 
+    def _count(self, nodes: list[ast.expr], depth: int) -> Term:
+        usage = ValueError("`count` takes comparisons of names. Write it as in `count(a > 0, b > 0) <= 1`.")
+        if any(self._name(node) not in (None, *self._choices) or any(map(_is_count, ast.walk(node))) for node in nodes):
+            raise usage
+        # With an absent value, both a test and its opposite hold.
+        pairs = [(self.test(node, False, depth + 1), self.test(node, True, depth + 1)) for node in nodes]
+        if not all(map(self.names_in, nodes)):
+            raise usage
+
+        def count(values: Values, ops: Any) -> Any:
+            if hasattr(ops, "interval"):
+                least = sum(1.0 - opposite.may_hold(values, ops) for _, opposite in pairs)
+                return ops.interval(least, sum(1.0 * test.may_hold(values, ops) for test, _ in pairs))
+            return sum(1.0 * ((test.excess(values, ops) <= 0) & (no.excess(values, ops) > 0)) for test, no in pairs)
+
+        return count
+
     def _number(self, node: ast.expr, depth: int) -> Term:
         _limit(depth)
         if name := self._name(node):
@@ -373,11 +405,13 @@ class _Parser:
             case ast.Call(func=ast.Name(id=called), args=[argument], keywords=[]) if FUNCTIONS.get(called) == called:
                 inner = self._number(argument, depth + 1)
                 return lambda values, ops: getattr(ops, called)(inner(values, ops))
+            case ast.Call(args=[_, *_], keywords=[]) if _is_count(node):
+                return self._count(node.args, depth)
             case ast.Name():
                 raise ValueError(f"'{node.id}' is not declared. {hint(node.id, self._known.values())}")
         raise ValueError(
             f"{quoted(self._text)} holds something that is not arithmetic. "
-            f"Use numbers, names, + - * / // % ** and {listing(FUNCTIONS)}."
+            f"Use numbers, names, + - * / // % ** and {listing([*FUNCTIONS, 'count'])}."
         )
 
 
@@ -392,6 +426,10 @@ def _conjuncts(node: ast.expr) -> list[ast.expr]:
 
 def _is_sum(node: ast.AST) -> bool:
     return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub)
+
+
+def _is_count(node: ast.AST) -> TypeGuard[ast.Call]:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "count"
 
 
 def _limit(depth: int) -> None:

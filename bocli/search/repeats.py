@@ -1,6 +1,7 @@
 """Tells which rows would be an experiment that is already done or pending, also once the user has rounded them."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 
@@ -15,14 +16,16 @@ LARGEST_ROUNDING = 0.26  # In ranges. Past it, the user has run another experime
 class Repeats:
     def __init__(self, problem: Problem):
         results, self._features = problem.results, problem.features
+        # A point that was moved onto a constraint lies a hair inside it, and so beside the trial that it would repeat.
+        self._keys = keys = partial(_keys, digits=7 if problem.config.constraints else 12)
         finished = np.vstack([results.x, results.crashed])
-        self._finished = problem.cached("repeats", problem.ledger.revision, lambda: set(_keys(finished)))
-        self._pending = set(_keys(problem.pending))
+        self._finished = problem.cached("repeats", problem.ledger.revision, lambda: set(keys(finished)))
+        self._pending = set(keys(problem.pending))
         self._reach = _rounding(problem)[:, None, None]
         self._rows = finished[-MAX_COMPARED:], problem.pending[-MAX_COMPARED:]
 
     def __call__(self, rows: Array) -> Mask:
-        is_repeat = np.array([key in self._finished or key in self._pending for key in _keys(rows)], dtype=bool)
+        is_repeat = np.array([key in self._finished or key in self._pending for key in self._keys(rows)], dtype=bool)
         if self._reach.any():
             # A pending point has yet to be rounded itself.
             for others, reach in zip(self._rows, (self._reach, 2 * self._reach)):
@@ -30,8 +33,8 @@ class Repeats:
         return is_repeat
 
 
-def _keys(rows: Array) -> list[bytes]:
-    return row_keys(np.round(rows, 12))
+def _keys(rows: Array, digits: int) -> list[bytes]:
+    return row_keys(np.round(rows, digits))
 
 
 def _rounding(problem: Problem) -> Array:

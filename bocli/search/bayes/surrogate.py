@@ -146,6 +146,8 @@ class Surrogate:
     def _swaps(self, row: Array) -> Iterator[Array]:
         """The row with each other choice that has features. Among thousands, chance would miss the promising ones."""
         problem = self.problem
+        if problem.region.counts:  # Likewise with another ingredient.
+            yield problem.region.admit(problem.region.counts.exchanges(row, problem.rng))
         for column in problem.embeddings:
             choices = problem.rng.permutation(int(problem.domain.counts[column]))[:SWAPS]
             yield problem.region.admit(np.where(np.arange(len(row)) == column, choices[:, None], row))

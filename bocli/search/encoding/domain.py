@@ -93,7 +93,7 @@ class Domain:
         """From the place of each discrete value among its parameter's; 0 for a real number's low."""
         return self.from_numbers(self._first + levels * self._step)
 
-    def snap(self, rows: Array, columns: Mask | None = None) -> Array:
+    def snap(self, rows: Array, columns: Mask | None = None, is_all_present: bool = False) -> Array:
         """The nearest points of the space. Only `columns` are moved onto their steps, if given."""
         rows = np.clip(rows, 0, np.where(self.unordered, self.counts - 1, 1))
         rows = self.filled(rows)
@@ -103,7 +103,7 @@ class Domain:
             rows = np.where(stepped, self.at_levels(steps), rows)
         if not self.free.all():
             rows = np.where(self.free, rows, self._held)
-        return np.where(self.present(rows), rows, np.nan) if self.is_conditional else rows
+        return np.where(self.present(rows), rows, np.nan) if self.is_conditional and not is_all_present else rows
 
     def spread(self, quantiles: Array) -> Array:
         """Points from uniform numbers, such that the ends of a grid are as likely as its middle."""
@@ -160,10 +160,13 @@ class Domain:
     def from_numbers(self, numbers: Array) -> Array:
         return (self._warp(numbers) - self._origin) / self._span
 
-    def columns(self, rows: Array, names: set[str], like: Array | None = None) -> dict[str, Any]:
+    def columns(
+        self, rows: Array, names: set[str], like: Array | None = None, is_all_present: bool = False
+    ) -> dict[str, Any]:
         """Values by name, as a condition takes them. Nudged copies of `like` keep the parameters that it has."""
         numbers = self.numbers(self.filled(rows))
         present = self.present(rows) if like is None else np.tile(self.present(like), (len(rows) // len(like), 1))
+        present |= is_all_present
         columns: dict[str, Any] = {}
         for name in names:
             parameter, column = self.space[name], self.index[name]

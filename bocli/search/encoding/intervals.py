@@ -68,6 +68,7 @@ def _power(base: Any, exponent: Any) -> Interval:
 # As `Condition` takes its operations. Every value is present.
 INTERVALS = SimpleNamespace(
     **{name: _rising(getattr(np, name)) for name in ("maximum", "minimum", "sqrt", "exp", "log", "log2", "log10")},
+    interval=Interval,
     abs=abs,
     power=_power,
     isfinite=lambda value: True,

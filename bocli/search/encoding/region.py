@@ -11,6 +11,7 @@ import numpy as np
 
 from bocli.core.values import Params
 from bocli.model.arrays import Array, Mask
+from bocli.search.encoding.counts import Counts
 from bocli.search.encoding.domain import ALL_DIGITS, Domain
 from bocli.search.encoding.solutions import Solutions, may_hold, solve
 
@@ -21,16 +22,20 @@ NEWTON_STEPS = 30
 NUDGE = 1e-7
 SOLVED = 1e-5  # The share of its tolerance that a solved equality may use.
 MARGIN = 1e-9  # How far inside an inequality a moved point aims, in ranges.
+LOW_DOWN = 0.02
 REMAINDERS = 4  # How many parameters are tried as the one that takes up an equality's remainder.
+
+Rules = Sequence["Condition"]
 
 
 class Region:
-    def __init__(self, domain: Domain, constraints: Sequence["Condition"]):
+    def __init__(self, domain: Domain, constraints: Rules):
         self.domain = domain
         self.rules = [part for constraint in constraints for part in constraint.parts()]
         self._names = {name for rule in self.rules for name in rule.names}
         named = np.array([name in self._names for name in domain.space]) & domain.free
         self._movable = named & ~domain.unordered
+        self.counts = Counts(domain, self.rules)
         self.binds_levels = bool((domain.deciding(self._names) & ~domain.real).any())
 
     @cached_property
@@ -61,9 +66,16 @@ class Region:
         if not self.rules:
             return rows, np.ones(len(rows), dtype=bool)
         outside = ~self._inside(rows)
-        if outside.any() and self._movable.any():
-            rows[outside] = self._settle(rows[outside])
-            outside = ~self._inside(rows)
+        if outside.any() and (self._movable.any() or self.counts):
+            rows[outside] = self._settle(self.counts.meet(given := rows[outside], spread=True))
+            was_outside, outside = outside, ~self._inside(rows)
+            if self.counts and outside.any():
+                # The other constraints need an ingredient that was dropped. From low down, they raise just those.
+                needed = self._project(
+                    given[outside[was_outside]] * np.where(self._movable, LOW_DOWN, 1), is_held=False
+                )
+                rows[outside] = self._settle(self.counts.meet(needed, spread=False))
+                outside = ~self._inside(rows)
         if self.binds_levels and 2 * outside.sum() > len(rows) and len(self.solutions.rows):
             rows[outside] = self._onto_solutions(rows[outside])
             outside = ~self._inside(rows)
@@ -96,10 +108,10 @@ class Region:
         """Ways to round a row, the plainest first."""
         domain, row = self.domain, self.domain.filled(row)
         yield domain.decode(row, digits)
-        reals = np.flatnonzero(self._movable & domain.real)
+        reals = np.flatnonzero(self._movable & domain.real & np.less(*self.counts.bounds(row[None]))[0])
         if not len(reals):
             return
-        _, slopes, equal = self._linearise(row[None], reals)
+        _, slopes, equal = self._linearise(row[None], reals, self.rules)
         equalities = slopes[0, equal[0]]
         # Each independent equality leaves one number that cannot be rounded freely.
         bound = int(np.linalg.matrix_rank(equalities, tol=1e-6)) if equalities.size else 0
@@ -134,33 +146,39 @@ class Region:
             rows = self._project(self.domain.snap(rows, ~loose), loose)
         return self.domain.snap(rows)
 
-    def _project(self, rows: Array, loose: Mask, margin: float = MARGIN) -> Array:
-        """Gauss-Newton steps of least length on the broken constraints."""
-        columns, rows = np.flatnonzero(loose), self.domain.filled(rows)
+    def _project(self, rows: Array, loose: Mask | None = None, margin: float = MARGIN, is_held: bool = True) -> Array:
+        """Gauss-Newton steps of least length on the broken constraints. Unless `is_held`, counts are left aside."""
+        columns, rows = np.flatnonzero(self._movable if loose is None else loose), self.domain.filled(rows)
+        rules = self.rules if is_held else [rule for rule in self.rules if not rule.counted]
         busy = np.arange(len(rows) if len(columns) else 0)
         for _ in range(NEWTON_STEPS):
-            busy = busy[~self._inside(rows[busy], exactly=True)]
+            busy = busy[~self._is_solved(rows[busy], rules)]
             if not len(busy):
                 break
-            gaps, slopes, equal = self._linearise(rows[busy], columns)
+            at = rows[busy][:, columns]
+            low, high = np.zeros_like(at), np.ones_like(at)
+            if is_held and self.counts:  # An amount that has fallen to zero stays there.
+                low, high = (part[:, columns] for part in self.counts.bounds(rows[busy]))
+            gaps, slopes, equal = self._linearise(rows[busy], columns, rules, low < high)
             gaps = np.where(equal, gaps, gaps + margin)
             slopes[~(equal | (gaps > 0))] = 0  # An inequality that holds asks for nothing.
-            at = rows[busy][:, columns]
             step = _shortest_step(slopes, gaps)
-            blocked = ((at <= 0) & (step < 0)) | ((at >= 1) & (step > 0))
+            blocked = ((at <= low) & (step < 0)) | ((at >= high) & (step > 0))
             if blocked.any():  # A column at its bound leaves the work to the others.
                 step = _shortest_step(slopes * ~blocked[:, None, :], gaps)
-            moved = np.clip(at + np.clip(step, -0.5, 0.5), 0, 1)
+            moved = np.clip(at + np.clip(step, -0.5, 0.5), low, high)
             rows[np.ix_(busy, columns)] = moved
             busy = busy[np.abs(moved - at).max(axis=1) > 1e-15]
         return rows
 
-    def _linearise(self, rows: Array, columns: np.ndarray) -> tuple[Array, Array, Mask]:
+    def _linearise(
+        self, rows: Array, columns: np.ndarray, rules: Rules, can_move: Mask | bool = True
+    ) -> tuple[Array, Array, Mask]:
         """Gaps (row, rule), slopes (row, rule, column) and which are equalities. A gap is scaled to be a distance."""
         nudges = np.where(rows[:, columns] > 0.5, -NUDGE, NUDGE)
         probes = np.repeat(rows[None], len(columns) + 1, axis=0)
-        probes[np.arange(1, len(probes)), :, columns] += nudges.T
-        gaps, equal = self._gaps(probes.reshape(-1, rows.shape[1]), like=rows)
+        probes[np.arange(1, len(probes)), :, columns] += (nudges * can_move).T
+        gaps, equal = self._gaps(probes.reshape(-1, rows.shape[1]), rules, like=rows)
         gaps = gaps.reshape(len(probes), len(rows), -1)
         with np.errstate(all="ignore"):
             slopes = np.moveaxis(gaps[1:] - gaps[0], 0, 2) / nudges[:, None, :]
@@ -169,22 +187,23 @@ class Region:
             distances, directions = gaps[0] / length, slopes / length[..., None]
         return np.where(usable, distances, 0), np.where(usable[..., None], directions, 0), equal[: len(rows)]
 
-    def _gaps(self, rows: Array, like: Array | None = None) -> tuple[Array, Mask]:
+    def _gaps(self, rows: Array, rules: Rules, like: Array) -> tuple[Array, Mask]:
         """For each row and rule, its gap and whether an equality decides it."""
-        values, shape = self.domain.columns(rows, self._names, like), (len(rows), len(self.rules))
+        values, shape = self.domain.columns(rows, self._names, like), (len(rows), len(rules))
         gaps, equal = np.empty(shape), np.empty(shape, dtype=bool)
         with np.errstate(all="ignore"):
-            for index, rule in enumerate(self.rules):
+            for index, rule in enumerate(rules):
                 gaps[:, index], equal[:, index] = rule.gap(values, np)
         return gaps, equal
 
-    def _inside(self, rows: Array, exactly: bool = False) -> Mask:
-        """`exactly` asks for equalities solved to the last digits, which leaves room for rounding."""
-        if not exactly:
-            return self.domain.satisfies(rows, self.rules)
+    def _inside(self, rows: Array) -> Mask:
+        return self.domain.satisfies(rows, self.rules)
+
+    def _is_solved(self, rows: Array, rules: Rules) -> Mask:
+        """Inside, with equalities solved to the last digits, which leaves room for rounding."""
         values, inside = self.domain.columns(rows, self._names), np.ones(len(rows), dtype=bool)
         with np.errstate(all="ignore"):
-            for rule in self.rules:
+            for rule in rules:
                 excess, (gap, is_equality) = rule.excess(values, np), rule.gap(values, np)
                 inside &= (excess <= 0) & ~(is_equality & (np.abs(gap) > -SOLVED * excess))
         return inside
