@@ -221,3 +221,12 @@ def test_any_titles_give_a_config_that_imports_them(titles):
         [2.5, 9, "3.10"],
         [0.5, 2, "a, b"],
     ]
+
+
+def test_the_unused_parts_of_a_recipe_may_be_blank():
+    content = b"A,B,C,D,y\n60,40,,,1\n30,-,70,,2\n,50,50,,3\n80,,,20,4\n10,90,,,5\n"
+    study = study_of(**yaml.safe_load(draft_config(read_tables(content, "s"), {"y": "minimize"}, [], []).text))
+    import_sheet(study, read_sheet(content, "s", study.config))
+    assert study.trial(4).params == {"A": 80, "B": 0, "C": 0, "D": 20} and study.config.space["D"].low == 0
+    with pytest.raises(BocliError, match="no value for B, C, D"):
+        import_sheet(study, read_sheet(b"A,B,C,D,y\n60,,,,1\n", "s", study.config))

@@ -14,8 +14,10 @@ from bocli.core.space import ABSENT, Choice, Space
 from bocli.core.trial import CRASHED, Trial
 from bocli.core.values import Metrics, Params, Value, split_error_bar, to_number, to_text
 from bocli.sheet.writing import read_back
+from bocli.table.numbers import BLANK
 
 NEW = "new"  # In place of an id: the row corrects no earlier one.
+TRACE = 1e-4
 CONTROL = re.compile(r"(?i)(?:none|no|without|blank|control|reference)\b")
 MANGLED = re.compile(
     r"^[\W\d]*$|^[-+]?[\d.,]+E[-+]\d+$|^\d+[-. ]+\w{3}\b|^\w{3}-\d\d$|^\d+[-/:]\d+|^#|[?\ufffd]|formula"
@@ -62,7 +64,7 @@ class Row(NamedTuple):
         return "done", metrics
 
     def own_point(self, config: Config) -> Params:
-        """Of a row without an id, which may be a control."""
+        """Of a row without an id, which may be a control, or a recipe with its unused parts left blank."""
         try:
             return entry.read_point(config, self.params)
         except BocliError:
@@ -70,7 +72,8 @@ class Row(NamedTuple):
             for name, cell in self.params.items():
                 if isinstance(parameter := space[name], Choice) and _is_control(cell, parameter):
                     space[name] = replace(parameter, choices=[*parameter.choices, cell])
-            return entry.read_point(replace(config, space=space), self.params)
+            config = replace(config, space=space)
+            return _with_unused_parts(config, self.params) or entry.read_point(config, self.params)
 
     def point(self, config: Config, trial: Trial) -> Params:
         """The trial's parameters, with the cells that were really changed."""
@@ -96,6 +99,17 @@ def correction(config: Config, trial: Trial, row: Row, params: Params) -> str:
     elif changes.keys() & row.failed or (changes.keys() & row.result and not is_whole):
         words = []
     return f"bocli amend {trial.id} {shlex.join(words)}" if words else f"bocli discard {trial.id}"
+
+
+def _with_unused_parts(config: Config, cells: Mapping[str, str]) -> Params | None:
+    """With 0 for the blank cells, if a constraint such as `A + B + C == 100` leaves no room for even a trace."""
+    blank = [name for name, p in config.space.items() if not p.when and BLANK.match(cells.get(name, ""))]
+    with suppress(BocliError):
+        params = entry.read_point(config, {**cells, **dict.fromkeys(blank, 0)})
+        kept = [rule for rule in config.constraints if rule.holds(params)]
+        if all(any(not rule.holds(params | {name: TRACE}) for rule in kept) for name in blank):
+            return params
+    return None
 
 
 def _is_control(cell: str, parameter: Choice) -> bool:

@@ -15,6 +15,7 @@ TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<gap>[.,\s'’])\d{3}(?:(?P=gap)\d{3})*(?:(?!(?P=gap))(?P<mark>[.,])\d+)?")
 # 0,5 and 1,5E-03.
 FRACTION = re.compile(r"[-+]?\d*(?P<mark>[.,])\d+(?:[eE][-+]?\d+)?")
+BLANK = re.compile(r"^[-–—]*$")
 # What people and programs write for no number, up to a whole sentence on why there is none.
 GAP = re.compile(
     r"(?i)[\W_]*|#[A-Z].*|n[./ ]*[admr]\.?|[-+]?(?:nan|inf(?:inity)?)|<NA>|none|null|nil|missing|unknown|tbd"

@@ -46,7 +46,7 @@ class Column:
     @property
     def words(self) -> list[str]:
         """As choices, among which `none` is one."""
-        return [cell for cell in self.cells if cell]
+        return [cell for cell in self.cells if not numbers.BLANK.match(cell)]
 
 
 def read_columns(tables: Sequence[Table], results: Sequence[str]) -> tuple[Table, list[Column]]:

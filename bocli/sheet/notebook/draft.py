@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from bocli.config.parameters import RESERVED
@@ -12,13 +12,13 @@ from bocli.core.errors import BocliError, listing
 from bocli.core.space import variable_name
 from bocli.core.values import to_text, to_value
 from bocli.sheet.notebook.columns import Column, place_of, read_columns
+from bocli.sheet.notebook.mixtures import mixtures, with_zeros
 from bocli.sheet.notebook.roles import assign_roles, choices_of
 from bocli.table.records import Table
 from bocli.table.titles import folded
 
 KEYWORDS = ("and", "or", "not", "in", "min", "max", "abs", "count", "true", "false", "null")  # Of conditions, and YAML.
 WIDE = 100  # The ratio of a range's ends from which it gets a log scale.
-WEIGHING = 0.005  # Relative. What the sum of a mixture's parts may be off by.
 
 
 class Draft(NamedTuple):
@@ -32,7 +32,7 @@ def draft_config(
 ) -> Draft:
     """`goals` gives the direction of each, by the title that the user typed."""
     table, columns = read_columns(tables, list(goals))
-    titles = [column.title for column in columns]
+    columns, titles = with_zeros(columns), [column.title for column in columns]
     aims, recorded, ignored = (
         {columns[place_of(title, titles, table.name)]: title for title in each} for each in (goals, record, ignore)
     )
@@ -44,7 +44,7 @@ def draft_config(
     lines = ["# The ranges and choices are those that were tried. Widen them to all that could be.", "space:"]
     stems = Counter([*RESERVED, *(folded(column.stem) for column in names)])
     lines += [f"  {names[c]}: {_mapping(_parameter(c, names[c], stems[folded(c.stem)] > 1))}" for c in settings]
-    if sums := [f"  - {' + '.join(map(names.__getitem__, parts))} == {total}" for parts, total in _mixtures(settings)]:
+    if sums := [f"  - {' + '.join(map(names.__getitem__, parts))} == {total:g}" for parts, total in mixtures(settings)]:
         lines += ["", "constraints:", *sums]
     lines += ["", "objective:"]
     uses = {column: goals[title] for column, title in aims.items()} | dict.fromkeys(outcomes, "record")
@@ -102,24 +102,6 @@ def _parameter(column: Column, name: str, has_twin: bool) -> dict[str, object]:
 def _metric_label(column: Column) -> str:
     """It is where a metric's unit is kept."""
     return f"{column.title} ({column.unit})" if column.unit and column.stem == column.title else column.title
-
-
-def _mixtures(settings: Sequence[Column]) -> Iterator[tuple[Sequence[Column], str]]:
-    """Neighbouring columns that have one sum in every row."""
-    columns, start = [column for column in settings if column.is_numeric], 0
-    while start < len(columns) and len(columns[0].cells) > 2:
-        sums = [0.0] * len(columns[0].cells)
-        for end, column in enumerate(columns[start:], start + 1):
-            sums = [total + (value or 0) for total, value in zip(sums, column.values)]
-            total = float(f"{sorted(sums)[len(sums) // 2]:.3g}")
-            is_telling = end - start > 1 and (total in (1, 100) or (end - start > 2 and len(sums) > end - start))
-            is_constant = is_telling and all(abs(each - total) <= WEIGHING * total for each in sums)
-            # A column that is lost in the error of the sum, such as a trace of catalyst, is no part of it.
-            if is_constant and max(columns[start].numbers) - min(columns[start].numbers) > WEIGHING * total:
-                yield columns[start:end], f"{total:g}"
-                start = end - 1
-                break
-        start += 1
 
 
 def _mapping(keys: Mapping[str, object]) -> str:

@@ -62,9 +62,10 @@ def choices_of(column: Column) -> list[str]:
     words = column.words
     if all(re.fullmatch(r"\d+:\d+(?::00)?", word) for word in words):
         words = [re.sub(CLOCK, lambda match: f"{int(match[1])}:{int(match[2])}", word) for word in words]
-    return list({unicodedata.normalize("NFKC", word).casefold(): composed(word) for word in reversed(words)}.values())[
-        ::-1
-    ]
+    choices: dict[str, str] = {}
+    for word in words:
+        choices.setdefault(unicodedata.normalize("NFKC", word).casefold(), composed(word))
+    return list(choices.values())
 
 
 def _as_companion(column: Column, is_late: bool) -> str:
