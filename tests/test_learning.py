@@ -4,6 +4,7 @@ import json
 import os
 import re
 import statistics
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import yaml
 from conftest import ROOT, box, optimise, study_of
 
 from bocli import BocliError, Study
+from bocli.search.bayes.surrogate import Surrogate
 from bocli.store.earlier import MAX_FILES
 
 SPACE = box(4)
@@ -51,6 +53,10 @@ def with_results(study, count=10):
     return study
 
 
+def problem_of(study):
+    return replace(study._problem(study.ledger), files=study._earlier())
+
+
 # The search
 
 
@@ -69,6 +75,29 @@ def test_the_model_follows_an_earlier_study_where_today_has_no_result(tmp_path):
         return distance(study.suggest().params)
 
     assert next_point(learn_from=sheet(tmp_path / "a.csv")) < 0.5 * next_point()
+
+
+@pytest.mark.parametrize("is_rough", [True, False])
+def test_a_study_shows_whether_neighbouring_levels_are_alike(tmp_path, is_rough):
+    rng, space = np.random.default_rng(0), {"size": {"choices": list(range(16))}} | box(1)
+    effects = (rng.permutation(16) if is_rough else np.arange(16)) / 16
+    rows = [f"{size},{x},{effects[size] + x}\n" for size, x in zip(rng.integers(16, size=40), rng.random(40).round(2))]
+    (path := tmp_path / "a.csv").write_text("size,x0,y\n" + "".join(rows))
+    study = optimise(study_of(space, learn_from=path), lambda p: effects[p["size"]] + p["x0"], 4)
+    problem = problem_of(study)
+    kernel = Surrogate(problem).objective().gp.kernel
+    assert (kernel.roughness > 0).tolist() == [is_rough, False]
+    x = problem.results.x
+    np.testing.assert_allclose(kernel(x, x), kernel.with_gradients(x, problem.features.distances(x, x))[0])
+
+
+def test_the_search_keeps_to_what_a_study_found_good_only_while_it_holds(tmp_path):
+    def penalties(function):
+        study = with_results(study_of(SPACE, learn_from=sheet(tmp_path / "a.csv", function)))
+        surrogate = Surrogate(problem_of(study))
+        return surrogate.learning.penalty(surrogate.objective())(np.array([BEST, 1 - BEST]))
+
+    assert np.diff(penalties(distance)) > 1 and not penalties(lambda p: -distance(p)).any()
 
 
 def test_the_results_overrule_a_study_that_misleads(tmp_path):

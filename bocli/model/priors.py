@@ -56,11 +56,12 @@ class Trust(NamedTuple):
 
     weight: float
     weight_sd: float  # Of the sum, and of each study's share.
-    inherited: float  # The share by which the length scales move towards those of the earlier studies.
+    inherited: float  # The share by which the length scales and the roughness move towards the earlier studies'.
     smoothness: float  # Is added to the log variances of δ's main effects and trend, which the mₖ may explain.
     offset: float  # Is added to the warp's. The mₖ are of ranks, and so stretch the good results too.
     log_odds: float  # Before any result.
     exploration: float  # A factor on the weight of uncertainty.
+    penalty: float  # In logs of the score, for each normal score by which the studies expect a point to be worse.
 
 
 def coarseness(counts: Array) -> Array:

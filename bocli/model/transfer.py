@@ -7,9 +7,9 @@ results can overrule them. Their sum has a mean of `weight`, and each strays fro
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,6 +18,7 @@ from bocli.model.arrays import Array, Mask
 from bocli.model.fit import Fit
 from bocli.model.kernel import Kernel
 from bocli.model.priors import OFFSET, VARIANCES, Mean, Prior, Trust
+from bocli.model.roughness import RoughKernel, RoughPrior, fields_of
 
 REMEMBERED = 4  # Predictions. A GP asks for the same ones for its mean, its covariance and its variance.
 
@@ -37,6 +38,7 @@ class Source(NamedTuple):
 
     model: Fit
     varied: Mask  # It knows nothing of the other inputs.
+    roughness: float
 
     def mean(self, x: Array) -> Array:
         return self.model.gp.mean(np.where(self.varied, x, self.model.gp.x[0]))
@@ -60,10 +62,11 @@ class Ensemble:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TransferKernel(Kernel):
+class TransferKernel(RoughKernel):
     """k(x, x') + φ(x) · φ(x')"""
 
     basis: Callable[[Array], Array]  # φ
+    ensemble: Ensemble
     trust: Trust
 
     def __call__(self, a: Array, b: Array) -> Array:
@@ -78,20 +81,22 @@ class TransferKernel(Kernel):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TransferPrior(Prior):
+class TransferPrior(RoughPrior):
     ensemble: Ensemble
     trust: Trust
     centre: Array  # The mean of each mₖ over today's points, since today's results are standardised.
 
     @classmethod
     def over(cls, prior: Prior, ensemble: Ensemble, trust: Trust, x: Array) -> "TransferPrior":
-        return cls(**_fields(prior), ensemble=ensemble, trust=trust, centre=ensemble(x).mean(axis=0))
+        roughness = trust.inherited * float(np.mean([source.roughness for source in ensemble.sources]))
+        centre = ensemble(x).mean(axis=0)
+        return cls(**fields_of(prior), roughness=roughness, ensemble=ensemble, trust=trust, centre=centre)
 
     @cached_property
     def mode(self) -> Array:
-        mode, d = Prior(**_fields(self, Prior)).mode, len(self.counts)
+        mode, d = Prior(**fields_of(self, Prior)).mode, len(self.counts)
         # The inputs that mattered before are likely to matter today.
-        moves = [varied * (model.settings[:d] - mode[:d]) for model, varied in self.ensemble.sources]
+        moves = [source.varied * (source.model.settings[:d] - mode[:d]) for source in self.ensemble.sources]
         mode[:d] += self.trust.inherited * np.mean(moves, axis=0)
         mode[VARIANCES][1:] += self.trust.smoothness
         mode[OFFSET] += self.trust.offset
@@ -105,13 +110,10 @@ class TransferPrior(Prior):
         def shifted(x: Array) -> Array:
             return mean(x) + self.trust.weight * (self.ensemble(x) - self.centre).mean(axis=1)
 
-        return TransferKernel(**_fields(kernel), basis=self._basis, trust=self.trust), shifted
+        rough, _ = super().extended(kernel, mean)
+        return TransferKernel(**fields_of(rough), basis=self._basis, ensemble=self.ensemble, trust=self.trust), shifted
 
     def _basis(self, x: Array) -> Array:
         each = self.ensemble(x) - self.centre
         common = each.mean(axis=1, keepdims=True)
         return self.trust.weight_sd * np.hstack([common, each - common])
-
-
-def _fields(instance: Any, kind: Any = None) -> dict[str, Any]:
-    return {field.name: getattr(instance, field.name) for field in fields(kind or instance)}

@@ -174,7 +174,11 @@ RELIANCE = Reliance(own=0.15, trend=4.0, redundancy=4.0)
 
 # With earlier studies, today's results choose between these: that they hold, and that each may as well mislead.
 TRUSTS = (
-    Trust(weight=1.1, weight_sd=0.3, inherited=0.7, smoothness=-1.5, offset=-2.0, log_odds=1.0, exploration=1.5),
-    Trust(weight=0.0, weight_sd=1.0, inherited=0.7, smoothness=0.0, offset=-2.0, log_odds=0.0, exploration=1.0),
+    Trust(
+        weight=1.1, weight_sd=0.3, inherited=0.5, smoothness=-1, offset=-2, log_odds=0.6, exploration=1.6, penalty=0.75
+    ),
+    Trust(weight=0, weight_sd=1, inherited=0.5, smoothness=0, offset=-2, log_odds=0, exploration=1, penalty=0),
 )
+ROUGHNESS, ROUGH_LOG_ODDS = 0.5, 1.5  # Of an earlier study's ladders if they are rough, and that they are.
+EARLIER_NOISE = -4.8  # The mode of an earlier study's log noise variance. Ranks are rougher than results.
 FIRST_WINNERS = 2  # Earlier winners that are tried before any other point.

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bocli.model.arrays import Array, Indices, low_discrepancy
-from bocli.model.fit import fit
+from bocli.model.arrays import Array, Indices, Score, low_discrepancy
+from bocli.model.fit import Fit, fit
 from bocli.model.pareto import ranking
 from bocli.model.priors import Prior
-from bocli.model.transfer import Ensemble, Source, TransferPrior, normal_scores
+from bocli.model.roughness import RoughPrior, fields_of, ladders
+from bocli.model.transfer import Ensemble, Source, TransferKernel, TransferPrior, normal_scores
 from bocli.search.bayes import constants
 from bocli.search.problem import Problem, T
 from bocli.store.earlier import Earlier
@@ -79,6 +80,13 @@ class Learning:
         is_unknown = np.isnan(rows) | (domain.unordered & (rows >= domain.counts))
         return self.problem.region.admit(np.where(is_unknown, domain.sample(self.problem.rng, len(rows)), rows))
 
+    def penalty(self, model: Fit) -> Score:
+        """In logs. While the studies hold, the search keeps to what they found good, and explores within that."""
+        kernel, features = model.gp.kernel, self.problem.features
+        if not isinstance(kernel, TransferKernel):
+            return lambda rows: np.zeros(len(rows))
+        return lambda rows: kernel.trust.penalty * kernel.ensemble.mean(features(rows))
+
     def _cached(self, slot: Hashable, compute: Callable[[], T]) -> T:
         if not self.studies:
             return compute()
@@ -104,12 +112,16 @@ class Learning:
         x, z = self.problem.features(rows[places]), normal_scores(values[places])
         if not (varied := (x != x[:1]).any(axis=0)).any() or not np.ptp(z):
             return None
-        modes = constants.FITTED.slope.modes._replace(pessimism=0, curvature=0)
+        modes = constants.FITTED.slope.modes._replace(pessimism=0, curvature=0, noise=constants.EARLIER_NOISE)
         prior = replace(self.prior, modes=modes, widths=constants.FITTED.widths, warped=False)
-        model = fit(x[:LEARNED], z[:LEARNED], prior)
+        model, roughness = fit(x[:LEARNED], z[:LEARNED], prior), 0.0
+        if ladders(prior).any():
+            rough = fit(x[:LEARNED], z[:LEARNED], RoughPrior(**fields_of(prior), roughness=constants.ROUGHNESS))
+            if rough.cost - constants.ROUGH_LOG_ODDS < model.cost:
+                model, roughness = rough, constants.ROUGHNESS
         if len(z) > LEARNED:
             model = model.given(x, z, np.ones(len(z)))
-        return Source(model, varied)
+        return Source(model, varied, roughness)
 
     def _telling(self, rows: Array) -> Indices:
         """The best and a spread of the rest in turn, but those near to today's ranges before those far outside."""

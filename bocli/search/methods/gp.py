@@ -70,6 +70,8 @@ def _acquisition(surrogate: Surrogate) -> Score:
     if kind == "explore" or objective.requirements:  # These must reach far, and early.
         return worth
     penalties = [edge_penalty(surrogate), *([change_penalty(surrogate)] if kind == "auto" else [])]
+    if kind == "auto" and len(models) == 1:
+        penalties.append(surrogate.learning.penalty(models[0]))
     return lambda rows: worth(rows) - sum(penalty(rows) for penalty in penalties)
 
 
