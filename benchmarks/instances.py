@@ -1,31 +1,33 @@
 """Racing over instances, on real programs and through the real command: `python instances.py [minisat] [zstd]`.
 
-Each is set beside a study whose command loops over all the instances itself. The programs come from Debian.
+Each is set beside a study of as many trials whose command loops over all the instances itself. The winners are also
+measured on inputs that neither study saw. The programs come from Debian.
 """
 
 from __future__ import annotations
 
 import itertools
-import math
+import re
 import shutil
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measure import interquartile_mean
-from studies import configure, events, run_parts, scratch, timed
+from studies import configure, run_parts, scratch, timed
 
-SEEDS, INSTANCES = range(40), 24
-TRIALS, RACED_TRIALS = 40, 60  # A raced trial is cheaper, so the same runs buy more of them.
-MINISAT = {
-    "var-decay": {"low": 0.7, "high": 0.999, "default": 0.95},
-    "cla-decay": {"low": 0.5, "high": 0.9999, "default": 0.999},
-    "rnd-freq": {"low": 0, "high": 0.2, "default": 0},
-    "rfirst": {"type": "int", "low": 20, "high": 5000, "log": True, "default": 100},
-    "rinc": {"low": 1.5, "high": 4, "default": 2},
-    "phase-saving": {"choices": [0, 1, 2], "default": 2},
-    "ccmin-mode": {"choices": [0, 1, 2], "default": 2},
+from bocli import Study
+
+SEEDS, TRIALS, INSTANCES = range(40), 40, 24
+MINISAT = {  # Without its defaults, which no study beats on new formulas.
+    "var-decay": {"low": 0.7, "high": 0.999},
+    "cla-decay": {"low": 0.5, "high": 0.9999},
+    "rnd-freq": {"low": 0, "high": 0.2},
+    "rfirst": {"type": "int", "low": 20, "high": 5000, "log": True},
+    "rinc": {"low": 1.5, "high": 4},
+    "phase-saving": {"choices": [0, 1, 2]},
+    "ccmin-mode": {"choices": [0, 1, 2]},
 }
 ZSTD = {
     "strat": {"type": "int", "low": 1, "high": 9, "default": 2},
@@ -38,9 +40,9 @@ ZSTD = {
 }
 
 
-def write_formulas(folder: Path) -> None:
+def write_formulas(folder: Path, draw: int) -> None:
     """Random 3-SAT at the ratio where it is hardest, in sizes that differ tenfold in effort."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(draw)
     for index in range(INSTANCES):
         count = 100 + 2 * index
         clauses = [(rng.choice(count, 3, replace=False) + 1) * rng.choice([-1, 1], 3) for _ in range(int(4.3 * count))]
@@ -48,49 +50,53 @@ def write_formulas(folder: Path) -> None:
         (folder / f"{index}.cnf").write_text("\n".join(lines) + "\n")
 
 
-def copy_modules(folder: Path) -> None:
+def copy_modules(folder: Path, draw: int) -> None:
     modules = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    for path in itertools.islice((path for path in modules[::4] if path.stat().st_size > 2000), INSTANCES):
+    for path in itertools.islice((path for path in modules[draw::4] if path.stat().st_size > 2000), INSTANCES):
         shutil.copy(path, folder)
 
 
-def best_by_runs(folder: Path, seed: int, space: dict[str, Any], objective: dict[str, Any]) -> np.ndarray:
-    """The geometric mean of the best complete trial, after each run of the program."""
-    trials = RACED_TRIALS if "instances" in objective else TRIALS
-    configure(folder, space=space, objective={"minimize": "y"} | objective, seed=seed, budget={"trials": trials})
+def tuned(folder: Path, seed: int, space: dict[str, Any], objective: dict[str, Any], command: str) -> list[float]:
+    """The runs of the program; then the first trial and the winner, each on the inputs and on the unseen ones."""
+    configure(folder, space=space, objective={"minimize": "y"} | objective, seed=seed, budget={"trials": TRIALS})
     timed(folder, "bocli", "run")
-    best, curve = math.inf, []
-    for event in (event for event in events(folder) if event["event"] == "result"):
-        values = [evaluation["metrics"]["y"] for evaluation in event["evaluations"]]
-        curve += [best] * (len(values) if "instances" in objective else INSTANCES)
-        if event["state"] == "done":
-            curve[-1] = best = min(best, math.exp(np.log(values).mean()))
+    study = Study.load(folder / "bocli.yaml")
+    runs = sum(len(trial.evaluations) if trial.has_instances else INSTANCES for trial in study.trials)
+    lines = [
+        over(inputs, filled(command, trial.params))
+        for trial in (study.trial(1), study.best())
+        for inputs in ("inputs", "unseen")
+    ]
     (folder / "bocli.jsonl").unlink()
     shutil.rmtree(folder / "bocli.trials")
-    return np.array(curve)
+    return [runs, *map(float, timed(folder, "bash", "-c", "\n".join(lines)).stdout.split())]
 
 
-def compare(space: dict[str, Any], command: str, fill: Any) -> None:
+def filled(command: str, params: dict[str, Any]) -> str:
+    return re.sub(r"\{([\w-]+)\}", lambda name: str(params.get(name[1], name[0])), command)
+
+
+def over(inputs: str, command: str) -> str:
+    """The command that prints the geometric mean over a folder."""
     mean = "awk '{ sum += log($1) } END { printf \"%.10g\\n\", exp(sum / NR) }'"
-    objectives = (
-        {"command": command, "instances": "inputs/*"},
-        {"command": f"for input in inputs/*; do {command.replace('{instance}', '$input')}; done | {mean}"},
-    )
+    return f"for input in {inputs}/*; do {command.replace('{instance}', '$input')}; done | {mean}"
+
+
+def compare(space: dict[str, Any], command: str, fill: Callable[[Path, int], None]) -> None:
+    objectives = {"racing": {"command": command, "instances": "inputs/*"}, "all": {"command": over("inputs", command)}}
     with scratch() as folder:
-        (folder / "inputs").mkdir()
-        fill(folder / "inputs")
-        raced, whole = ([best_by_runs(folder, seed, space, objective) for seed in SEEDS] for objective in objectives)
-    runs, most = np.mean([len(curve) for curve in raced]), TRIALS * INSTANCES
-    ours, theirs = (
-        interquartile_mean(np.array([np.pad(curve, (0, most), "edge")[:most] for curve in curves]))
-        for curves in (raced, whole)
-    )
-    first, last = theirs[INSTANCES - 1], theirs[-1]
-    print(f"  from {first:.6g}, all end at {last:.6g} in {most} runs, and racing at {ours[-1]:.6g} in {runs:.0f}")
-    for share in (0.5, 0.75, 0.9, 0.99):
-        reached = [curve <= first + share * (last - first) for curve in (ours, theirs)]
-        raced_runs, all_runs = (np.argmax(each) + 1 if each.any() else math.inf for each in reached)
-        print(f"  {share:.0%} of that gain: {raced_runs} runs against {all_runs}")
+        for draw, inputs in enumerate(("inputs", "unseen")):
+            (folder / inputs).mkdir()
+            fill(folder / inputs, draw)
+        for name, objective in objectives.items():
+            rows = np.array([tuned(folder, seed, space, objective, command) for seed in SEEDS])
+            for average, values in (("median", np.median(rows, axis=0)), ("mean", rows.mean(axis=0))):
+                print(
+                    "  {} ({}): {:.0f} runs; from {:.1f} and {:.1f} unseen, to {:.1f} and {:.1f}".format(
+                        name, average, *values
+                    ),
+                    flush=True,
+                )
 
 
 def minisat() -> None:

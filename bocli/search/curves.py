@@ -1,11 +1,15 @@
 """What a pruned trial would have reached, so that a model can learn from it."""
 
+from collections import defaultdict
+from collections.abc import Hashable
+
 import numpy as np
 
 from bocli.core.instances import Scale, by_instance
 from bocli.core.objective import Objective
 from bocli.core.trial import Trial
 from bocli.model.arrays import Array
+from bocli.store.confirmations import standings
 
 NEIGHBOURS = 3
 MAX_FINISHERS = 100
@@ -32,14 +36,18 @@ def extrapolate(trials: list[Trial], losses: Array, objective: Objective) -> Arr
 
 
 def over_all_instances(trials: list[Trial], losses: Array, objective: Objective) -> Array:
-    """A trial that was dropped stays as far behind the leader as it was on the instances that it ran."""
+    """A dropped trial stays as far behind as it was, once all the trials have shown how hard its instances are."""
     metric, estimates = next(iter(objective.goals)), losses.copy()
     finished = [index for index, trial in enumerate(trials) if trial.state == "done" and trial.has_instances]
     if not finished:
         return losses
-    leader = min(finished, key=losses.__getitem__)
-    scale = Scale.of(leading := by_instance(trials[leader].evaluations, metric))
+    leader, results = min(finished, key=losses.__getitem__), [by_instance(t.evaluations, metric) for t in trials]
+    scale, rounds = Scale.of(results[leader]), defaultdict[str, dict[Hashable, float]](dict)
+    for index in dict.fromkeys([leader, *range(len(trials))]):  # The leader has the instances in their order.
+        for name, value in results[index].items():
+            rounds[name][index] = objective.loss(metric, scale(value))
+    levels = standings(rounds.values()).levels
     for index, trial in enumerate(trials):
-        if trial.state == "pruned" and (gaps := scale.gaps(by_instance(trial.evaluations, metric), leading)):
-            estimates[index] = scale.moved(losses[leader], max(objective.loss(metric, np.mean(gaps)), 1e-9))
+        if trial.state == "pruned" and results[index]:
+            estimates[index] = scale.moved(losses[leader], max(levels[index] - levels[leader], 1e-9))
     return estimates
