@@ -1,7 +1,7 @@
 """The Python API, and the only writer of the history. The command line is a thin layer over it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from bocli.config import Config, build_config, entry, read_document
 from bocli.config.document import Document
-from bocli.config.entry import Result
-from bocli.core.errors import BocliError, Exhausted, counted, hint
-from bocli.core.trial import FINISHED, REPEATS, Estimate, Trial
+from bocli.config.results import Reading, Result, beyond_limits, read_result
+from bocli.core.errors import BocliError, Exhausted, counted, hint, listing
+from bocli.core.trial import FINISHED, OPEN, REPEATS, Estimate, Trial
 from bocli.core.values import Params, quoted
+from bocli.store.costs import Allowance
 from bocli.store.definition import fingerprint
 from bocli.store.events import Stop
 from bocli.store.evidence import Gain, gain_of, may_be_coarse_noise
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from bocli.search import Problem
     from bocli.search.agreement import Agreement
     from bocli.search.beliefs import Beliefs
+    from bocli.search.pruning.watch import Watch
     from bocli.store.earlier import Earlier
     from bocli.store.merging import Merged
 
@@ -47,6 +49,7 @@ class Study:
         self.remark = remark
         self._history = History(self.config, remark)
         self._memo: dict[Any, Any] = {}  # Work that depends on the history alone, kept between suggestions.
+        self._watches: dict[int, Watch] = {}  # Of the running trials that have told of their progress.
 
     @classmethod
     def load(
@@ -126,7 +129,6 @@ class Study:
         fix: Given | None = None,
         share: Collection[str] = (),
         dry_run: bool = False,
-        runner: str = "",
     ) -> list[Trial]:
         """Records new pending trials; fewer than `count` if the space runs out. Raises Exhausted if there are none.
 
@@ -140,31 +142,45 @@ class Study:
                 raise BocliError(f"'{name}' is not a parameter. {hint(str(name), self.config.space)}")
         fixed = entry.read_values(self.config, _by_name(fix))
         batch: list[Trial] = []
-        files = self._files()
-        with self._history.transaction(keep=not dry_run) as ledger:
-            self._history.note_files(files)
-            for void in [trial for trial in ledger.open.values() if is_void(trial, ledger, self.config)]:
-                self.discard(void.id, note="ruled out by a change of the config")
+        with self._suggesting(keep=not dry_run) as ledger:
             for _ in range(count):
                 try:
-                    trial = self._next_trial(ledger, fixed, share, count - len(batch))
+                    trial = self._next_trial(ledger, fixed, share=share, count=count - len(batch))
                 except Exhausted as error:
                     if not batch:
                         raise
                     self.remark(f"Only {counted(len(batch), 'point')} remained: {error.reason}.")
                     break
-                batch.append(self.record(trial._replace(origin=trial.origin._replace(runner=runner))))
+                batch.append(self.record(trial))
                 fixed = {name: batch[-1].params[name] for name in share if name in batch[-1].params} | fixed
         return batch
 
-    def _next_trial(self, ledger: Ledger, fixed: Params, share: list[str], count: int) -> Trial:
+    def start(self, runner: str, clock: Allowance | None = None, keeps_budget: bool = True) -> Trial:
+        """A run's next trial. Raises OverBudget if it is not expected to fit in the time or the cost that is left."""
+        with self._suggesting() as ledger:
+            trial = self._next_trial(ledger, {}, clock=clock)
+            if keeps_budget and (clock or self.config.budget.cost):
+                from bocli.search.bayes.costs import require_affordable
+
+                require_affordable(replace(self._problem(ledger), clock=clock), trial)
+            return self.record(trial._replace(origin=trial.origin._replace(runner=runner)))
+
+    @contextmanager
+    def _suggesting(self, keep: bool = True) -> Iterator[Ledger]:
+        files = self._files()
+        with self._history.transaction(keep) as ledger:
+            self._history.note_files(files)
+            for void in [trial for trial in ledger.open.values() if is_void(trial, ledger, self.config)]:
+                self.discard(void.id, note="ruled out by a change of the config")
+            yield ledger
+
+    def _next_trial(self, ledger: Ledger, fixed: Params, **circumstances: Any) -> Trial:
         for trial in self._waiting(ledger):
             if self.config.space.agrees(trial.params, fixed):
                 return trial
-        from bocli.search import Problem, propose
+        from bocli.search import propose
 
-        problem = Problem(self.config, ledger, self.seed, fixed, self._memo, share, count, self.remark, self._earlier())
-        proposal = propose(problem)
+        proposal = propose(replace(self._problem(ledger), fixed=fixed, files=self._earlier(), **circumstances))
         return Trial(ledger.next_id, "pending", proposal.params, {}, origin=proposal.origin)
 
     def _waiting(self, ledger: Ledger) -> Iterator[Trial]:
@@ -213,6 +229,24 @@ class Study:
 
     # Telling
 
+    def progress(self, id: int, value: float, step: float | None = None) -> bool:
+        """Tells of a running trial: its metric at a step or, with no step, the seconds so far.
+
+        True says that it cannot win. It is then recorded as pruned, and the caller ends it.
+        """
+        from bocli.search.pruning.watch import Watch
+
+        if (trial := self._trial(ledger := self.ledger, id)).state == "pruned":
+            return True
+        if trial.state not in OPEN:
+            raise BocliError(f"Trial {id} is already {trial.state}. Tell only of a trial that is running.")
+        if not self._watches.setdefault(trial.id, Watch()).is_hopeless(trial, value, step, self.config, ledger):
+            return False
+        with self.transaction() as ledger:
+            if (trial := ledger.trials[trial.id]).state in OPEN:
+                self.record(self._watches.pop(trial.id).pruned(trial))
+        return True
+
     def register(
         self, id: int | None, result: Result, *, params: Given | None = None, note: str | None = None
     ) -> Trial:
@@ -235,17 +269,20 @@ class Study:
             raise BocliError(f"A trial cannot end as {quoted(state)}. {hint(str(state), (*FINISHED, 'interrupted'))}")
         with self.transaction() as ledger:
             old = None if id is None else self._trial(ledger, id)
-            if old and old.state in (*FINISHED, "discarded"):
+            reading = self._reading(result)
+            if old and old.state in (*FINISHED, "discarded") and not (state == "done" and reading.adds_to(old)):
                 raise BocliError(
                     f"Trial {id} is already {old.state}. Correct it with `bocli amend {id} NAME=VALUE`, "
                     "or register its parameters without an id to add a replicate."
                 )
-            metrics = entry.read_metrics(self.config, result, whole=state == "done")
-            trial = old or Trial(ledger.next_id, state, {}, {})
-            trial = trial._replace(error_bars=entry.read_error_bars(self.config, result))
-            return self.record(
-                _noted(trial._replace(state=state, params=self._point(params, old), metrics=metrics), note)
-            )
+            if state == "done" and not reading.metrics:
+                needed = self.config.objective.needed
+                raise BocliError(f"The result lacks {listing(needed)}. Add {entry.wanted(needed)}, or use --failed.")
+            trial = reading.onto(old or Trial(ledger.next_id, state, {}, {}))
+            trial = trial._replace(state=state, params=self._point(params, old))
+            if watch := self._watches.pop(trial.id, None):
+                trial = watch.finished(trial)
+            return self.record(_noted(trial, note))
 
     def amend(self, id: int, changes: Given | None = None, *, failed: bool = False, note: str | None = None) -> Trial:
         """Corrects parameters, metrics or the note. A metric makes the trial done, whatever it was."""
@@ -257,12 +294,8 @@ class Study:
         with self.transaction() as ledger:
             old = self._trial(ledger, id)
             state = "failed" if failed else "done" if result else old.state
-            metrics = {} if failed else entry.read_metrics(self.config, result, old.metrics, whole=bool(result))
-            bars = {name: bar for name, bar in old.error_bars.items() if name in metrics and name not in result}
-            trial = old._replace(error_bars=bars | entry.read_error_bars(self.config, result))
-            return self.record(
-                _noted(trial._replace(state=state, params=self._point(params, old), metrics=metrics), note)
-            )
+            trial = self._reading(result).onto(old._replace(metrics={}) if failed else old)
+            return self.record(_noted(trial._replace(state=state, params=self._point(params, old)), note))
 
     def discard(self, id: int, *, note: str | None = None) -> Trial:
         with self.transaction() as ledger:
@@ -282,6 +315,12 @@ class Study:
         except ValueError as error:
             raise BocliError(f"Trial {trial.id} cannot be kept: {error}. Or name only the other trials.") from None
         return self.record(trial._replace(kept_for=ledger.today["config"]))
+
+    def _reading(self, result: Result) -> Reading:
+        reading = read_result(self.config, result)
+        for stray in beyond_limits(self.config, reading.metrics):
+            self.remark(f"Accepted, though {stray}.")
+        return reading
 
     def _point(self, given: Given | None, old: Trial | None = None) -> Params:
         params = entry.read_point(self.config, _by_name(given), old.params if old else None)
@@ -326,7 +365,12 @@ class Study:
     def versus_defaults(self) -> Gain | None:
         """What the incumbent gains over the defaults. None without either, or with several objectives."""
         dataset, objective = self.ledger.dataset, self.config.objective
-        if len(objective.goals) > 1 or not (best := dataset.best) or not (defaults := dataset.defaults):
+        if (
+            len(objective.goals) > 1
+            or not objective.has_goal
+            or not (best := dataset.best)
+            or not (defaults := dataset.defaults)
+        ):
             return None
         gain = gain_of(best, defaults, metric := next(iter(objective.goals)), dataset, objective)
         if gain.basis == "exact" and may_be_coarse_noise(metric, dataset) and self.beliefs().finds_no_pattern(metric):

@@ -274,7 +274,7 @@ def test_a_file_system_without_flock_works_and_one_without_locks_says_so(tmp_pat
     study.register(None, 2, params={"x0": 0})
     with Lease(tmp_path / "h.jsonl") as lease:
         lease.renew()
-        study.suggest_batch(1, runner=lease.name)
+        study.start(lease.name)
         assert not Lease(tmp_path / "h.jsonl").lost_trials(study.ledger)
     assert Lease(tmp_path / "h.jsonl").lost_trials(study.ledger)
     fail_with(errno.ENOLCK)

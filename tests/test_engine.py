@@ -120,7 +120,7 @@ def test_the_ridge_that_requirements_make_is_followed():
 
 def test_a_pruned_trial_counts_for_where_it_would_have_ended():
     def record(x, state, steps):
-        curve = [[step, 1 + x + 9 / step**2] for step in steps]
+        curve = [[step, 1 + x + 2 / step] for step in steps]
         trial = study.probe({"x0": x})
         metrics = {"y": curve[-1][1]}
         study.record(
@@ -129,10 +129,10 @@ def test_a_pruned_trial_counts_for_where_it_would_have_ended():
 
     study = study_of(box(1))
     for x in (0, 0.1, 0.2, 0.3):
-        record(x, "done", range(1, 11))
+        record(x, "done", range(1, 41))
     for x in (0.6, 0.9):
-        record(x, "pruned", [1])
-    assert study.predict({"x0": 0.9})["y"].mean == pytest.approx(1.99, abs=0.1)
+        record(x, "pruned", range(1, 5))
+    assert study.predict({"x0": 0.9})["y"].mean == pytest.approx(1.95, abs=0.05)
 
 
 def test_replicates_teach_the_noise_and_weigh_by_their_number():

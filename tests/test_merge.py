@@ -93,7 +93,7 @@ def test_interleaved_jobs_of_format_1_at_the_same_points_count_once_each(tmp_pat
     for job in (1, 2):
         study = at(tmp_path / f"{job}.jsonl")
         for y in (job, job + 2):
-            study.register(study.suggest_batch(1, runner=str(job))[0].id, y)
+            study.register(study.start(str(job)).id, y)
         (tmp_path / f"{job}.jsonl").write_text(as_format_1((tmp_path / f"{job}.jsonl").read_text()))
     jobs, path = sorted(tmp_path.glob("?.jsonl")), tmp_path / "both.jsonl"
     path.write_text("".join(a + b for a, b in zip(*(job.read_text().splitlines(keepends=True) for job in jobs))))

@@ -354,12 +354,12 @@ def test_hopeless_trials_are_pruned_and_good_ones_are_not(bocli):
         space={"n": {"type": "int", "low": 0, "high": 99}},
         search={"init_points": 0},
     )
-    for n in (10, 11, 9, 90, 10):
+    for n in (10, 9, 90, 8):
         bocli("probe", f"n={n}")
-    bocli("run", "--trials", 6)
+    bocli("run", "--trials", 5)
     trials = bocli.json("trials")
-    assert [trial["state"] for trial in trials[:5]] == ["done", "done", "done", "pruned", "done"]
-    assert trials[3]["metrics"]["y"] > 90 and trials[5]["params"]["n"] < 50
+    assert [trial["state"] for trial in trials[:4]] == ["done", "done", "pruned", "done"]
+    assert trials[2]["metrics"]["y"] > 90 and trials[4]["params"]["n"] < 50
 
 
 def test_steps_are_found_as_keras_prints_them_and_by_a_pattern(bocli):

@@ -84,11 +84,7 @@ def best(
         say(remark)
     if not front:
         raise WorkFailed(wording.no_best(study))
-    passing = [
-        trial
-        for trial in front
-        if all(gate.names <= trial.metrics.keys() and gate.holds(trial.metrics) for gate in gates)
-    ]
+    passing = [trial for trial in front if study.config.objective.meets(trial, gates)]
     print(formats.render(passing or front, study.config, format), end="", flush=True)
     if format == "table" and not pick and study.ledger.dataset.varies is not False:
         from bocli.report import claims
@@ -96,17 +92,17 @@ def best(
         for claim in claims.sentences(study, study.versus_defaults()):
             say(claim)
     if not passing:
-        result = wording.result(front[0].metrics, study.ledger.units)
+        result = wording.result(front[0], study.ledger.units)
         raise WorkFailed(f"The gate `{' and '.join(require or ())}` is missed: the best has {result}.")
 
 
 def _gate(text: str, study: Study) -> "Condition":
     try:
-        gate = requirement(text, study.config.objective.metrics)
+        gate = requirement(text, study.config.objective.names)
     except ValueError as error:
         raise BocliError(f"--require: {error}") from None
-    for name in gate.names - set(study.config.objective.metrics):
-        raise BocliError(f"--require: '{name}' is not a metric. {hint(name, study.config.objective.metrics)}")
+    for name in gate.names - set(study.config.objective.names):
+        raise BocliError(f"--require: '{name}' is not a metric. {hint(name, study.config.objective.names)}")
     return gate
 
 

@@ -95,8 +95,8 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
     require_posix("bocli check --run")
     from bocli.run.evaluation import evaluate
     from bocli.run.job import Job
-    from bocli.run.pruning import no_steps_remark
     from bocli.run.signals import Cancellation
+    from bocli.run.steps import no_steps_remark
 
     config = study.config
     sys.stdout.flush()  # The command may take hours.
@@ -111,7 +111,7 @@ def _evaluate_once(study: Study, trial: Trial) -> None:
         tail = "".join(f"\n    | {line[:300].expandtabs()}" for line in outcome.tail.splitlines())
         raise WorkFailed(f"The evaluation failed: {outcome.error}.{tail}")
     [evaluation] = outcome.evaluations
-    result = wording.result(outcome.metrics, evaluation.units, exact=True)
+    result = wording.result(study.config.objective.with_derived(outcome.of(trial)), evaluation.units, exact=True)
     result += f" on {printable(call.instance)}" if call.instance else ""
     print(f"It gave {result} in {evaluation.seconds:.3g} s. Nothing was recorded.")
     if job.pruner and not evaluation.curves:

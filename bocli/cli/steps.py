@@ -25,10 +25,12 @@ from bocli.cli.options import (
 )
 from bocli.cli.sheets import Ignore, Output, Worksheet, check_output, content_of
 from bocli.config import entry
+from bocli.config.results import read_result
 from bocli.core.errors import BocliError, counted
 from bocli.core.trial import Trial
-from bocli.core.values import NUMBER, PLUS_MINUS, split_error_bar
+from bocli.core.values import NUMBER, PLUS_MINUS, rounded, split_error_bar
 from bocli.report import formats, wording
+from bocli.store.costs import cost_allowance
 from bocli.store.definition import outdated_remark
 from bocli.study import Study
 
@@ -102,6 +104,8 @@ def _remark_on_budget(study: Study, batch: list[Trial]) -> None:
     spent = ledger.spent + sum(trial.id not in ledger.trials for trial in batch)
     if limit and spent > limit:
         say(f"This is past the budget: {spent} trials of {limit}.")
+    elif (cost := cost_allowance(ledger, study.config)) and cost.left < 0:
+        say(f"This is past the budget: {rounded(cost.used, 4)} {study.config.objective.cost} of {rounded(cost.total)}.")
 
 
 def register(
@@ -125,6 +129,7 @@ def register(
       bocli register 7 --value 0.3
       bocli register 7 loss=0.3 temp=62    with the value that was really used
       bocli register 7 loss=0.3±0.02       with an error bar; also 0.3+-0.02
+      bocli register 7 'loss<0.1'          below the limit of detection
       bocli register 7 --failed --note 'flask cracked'
       bocli register x=1 y=2 loss=0.3      a point of your own
       bocli register --csv plate.xlsx
@@ -139,7 +144,7 @@ def register(
         raise BocliError("--worksheet and --ignore are about a sheet. Name it with --csv FILE.")
     id = int(words.pop(0)) if words and re.fullmatch("[0-9]{1,18}", words[0]) else None
     if id is None:
-        read_pairs(_with_error_bars(words))  # Without an id, a bare word is more likely a mistyped id than the result.
+        read_pairs(_as_pairs(words))  # Without an id, a bare word is more likely a mistyped id than the result.
     params, metrics = entry.split_pairs(study.config, _read_result(study, words, value))
     if id is None and not params:
         raise BocliError("Say which trial this is: `bocli register ID --value Y`, or give every NAME=VALUE of a point.")
@@ -168,20 +173,25 @@ def _remark_on_confirmation(study: Study, was_confirming: bool) -> None:
 
 def _read_result(study: Study, words: list[str], value: str | None) -> dict[str, Any]:
     """The pairs, with the objective's value among them. That may come as --value, or alone after the id."""
-    words = _with_error_bars(words)
+    words = _as_pairs(words)
     if value and words and PLUS_MINUS.match(words[0]):
         value, *words = _with_error_bars([value, *words])
     first = words[0] if words else ""
     stands_alone = len(words) == 1 and "=" not in first and not is_option(first)
-    if value is None and (stands_alone or re.fullmatch(NUMBER, split_error_bar(first)[0])):
+    if value is None and (stands_alone or re.fullmatch(f"[<>]?{NUMBER}", split_error_bar(first)[0])):
         value, *words = words
     pairs: dict[str, Any] = read_pairs(words)
     if value is not None:
-        [goal] = entry.read_metrics(study.config, value, whole=False)
+        [goal] = read_result(study.config, value).metrics
         if goal in pairs:
             raise BocliError(f"{goal} is given twice, by name and as --value. Keep one.")
         pairs[goal] = value
     return pairs
+
+
+def _as_pairs(words: list[str]) -> list[str]:
+    """`y<0.1` is `y=<0.1`."""
+    return [re.sub(r"^([^=<>]+)([<>])=?", r"\1=\2", word) for word in _with_error_bars(words)]
 
 
 def _with_error_bars(words: list[str]) -> list[str]:

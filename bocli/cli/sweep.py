@@ -34,8 +34,11 @@ Scheduler = Annotated[
 
 NEXT_STEPS = {
     "trials": "Raise --trials or budget.trials to go on.",
-    "time": "Run again to go on.",
+    "time": "Run again, or for longer, to go on.",
+    "cost": "Raise budget.cost to go on.",
+    "uncosted": "Check that the command prints it, or remove budget.cost.",
     "target": "Change budget.target to go on.",
+    "specification": "Add a goal, or tighten the requirements, to go on.",
     "min_gain": "Lower budget.min_gain to go on.",
     "confirmed": "`bocli confirm` again adds to the evidence.",
     "exhausted": "Widen the space to go on.",

@@ -1,6 +1,6 @@
 """The config: `document` reads YAML, `schema` names the keys, and `checks` relates them to each other.
 
-`entry` checks the points and results that a user types against it, and `sheets` reads a sheet of them.
+`entry` and `results` check the points and results that a user types, and `sheets` reads a sheet of them.
 """
 
 from bocli.config.checks import Config, build_config

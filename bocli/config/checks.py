@@ -1,5 +1,6 @@
 """Relates a config's sections to each other, and reports every fault at once."""
 
+import math
 import os
 import re
 import shlex
@@ -11,15 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bocli.config.document import Document, Location
+from bocli.config.formulas import operands, read_formulas, unmet
 from bocli.config.instances import expand, instance_faults
 from bocli.config.metric_names import metric_name_fault, metrics_in, twin_faults
 from bocli.config.parameters import read_space
-from bocli.config.pattern import RUN_TIME, compile_pattern
+from bocli.config.pattern import compile_pattern
 from bocli.config.schema import Acquisition, Budget, ConfigKeys, ObjectiveKeys, Search
 from bocli.config.sections import read_section, unknown_key
 from bocli.core.errors import hint
 from bocli.core.files import NamedFile
-from bocli.core.objective import Objective
+from bocli.core.objective import RUN_TIME, UNMET, Objective
 from bocli.core.space import Choice, Parameter, Space
 from bocli.core.values import quoted, to_number
 
@@ -36,6 +38,10 @@ METHOD_KEYS = {
     "points": ("grid",),
 }
 ACQUISITION_KEYS = {"xi": ("auto", "ei", "pi"), "kappa": ("ucb",)}
+PARAMETER_FIXES = {
+    "require": "Put the condition under `constraints:`.",
+    "cost": "Write `derive: {{price: {name}}}` and `cost: price`.",
+}
 
 Faults = Iterator[tuple[Location, str]]
 
@@ -75,6 +81,11 @@ class Config:
         """With globs expanded. Only a command that runs them needs their files."""
         return expand(self.objective_keys.instances, self.folder)
 
+    @property
+    def evaluations(self) -> int:
+        """Of a whole trial."""
+        return self.objective_keys.repeats * (len(self.instances) or 1)
+
     def overridden(self, history: str | Path | None, seed: int | None) -> "Config":
         return replace(
             self, history=Path(history) if history else self.history, seed=self.seed if seed is None else seed
@@ -95,18 +106,18 @@ def build_config(document: Document, *more_checks: Callable[[Config], Faults]) -
         document.fault((str(name),), unknown_key(str(name), list(ConfigKeys.model_fields)))
     space = read_space(data.get("space"), document)
     objective = read_section(ObjectiveKeys, data.get("objective"), ("objective",), document)
-    goals = dict.fromkeys(objective.minimize, "minimize") | dict.fromkeys(objective.maximize, "maximize")
+    budget = read_section(Budget, data.get("budget"), ("budget",), document)
     folder = document.path.parent if document.path else Path()
     config = Config(
         space=space,
         constraints=_constraints(data.get("constraints"), space, document),
         candidates=document.file(data["candidates"], ("candidates",)) if "candidates" in data else None,
         learn_from=_learn_from(data.get("learn_from"), document),
-        objective=Objective(goals, _requirements(objective, document), objective.record),
+        objective=_objective(objective, budget, space, document),
         objective_keys=objective,
         search=read_section(Search, data.get("search"), ("search",), document),
         acquisition=read_section(Acquisition, data.get("acquisition"), ("acquisition",), document),
-        budget=read_section(Budget, data.get("budget"), ("budget",), document),
+        budget=budget,
         seed=_seed(data.get("seed"), document),
         folder=folder,
         history=_history(data.get("history"), folder, document),
@@ -130,8 +141,7 @@ def _constraints(data: Any, space: Space, document: Document) -> list["Condition
         return []
     from bocli.core.condition import Condition
 
-    choices = {name: p.choices for name, p in space.items() if isinstance(p, Choice) and not p.ordered}
-    numbers = [name for name in space if name not in choices]
+    numbers, choices = operands(space)
     unsound = [name for name, parameter in space.items() if type(parameter) is Parameter]
     conditions = []
     for index, text in enumerate(data if isinstance(data, list | tuple) else [data]):
@@ -145,14 +155,28 @@ def _constraints(data: Any, space: Space, document: Document) -> list["Condition
     return conditions
 
 
-def _requirements(objective: ObjectiveKeys, document: Document) -> list["Condition"]:
-    conditions = []
-    for index, text in enumerate(objective.require):
+def _objective(keys: ObjectiveKeys, budget: Budget, space: Space, document: Document) -> Objective:
+    goals = dict.fromkeys(keys.minimize, "minimize") | dict.fromkeys(keys.maximize, "maximize")
+    cost = RUN_TIME if keys.cost is None and budget.cost else keys.cost
+    declared = [*goals, *keys.record, *filter(None, [cost])]
+    derive, rules = read_formulas(keys, declared, space, document), []
+    declared += [*keys.derive, *(name for formula in derive.values() for name in formula.metrics)]
+    for index, text in enumerate(keys.require):
         try:
-            conditions += requirement(text, [*objective.minimize, *objective.maximize, *objective.record]).parts()
+            rules += requirement(text, declared).parts()
         except ValueError as error:
             document.fault(("objective", "require", index), str(error))
-    return conditions
+    limits = {
+        name: (-math.inf if low is None else low, math.inf if high is None else high)
+        for name, (low, high) in keys.limits.items()
+    }
+    if goals or not rules:
+        return Objective(goals, rules, keys.record, cost, derive, limits)
+    try:
+        derive[UNMET] = unmet(rules)
+    except ValueError as error:
+        document.fault(("objective", "require"), str(error))
+    return Objective({UNMET: "minimize"}, rules, keys.record, cost, derive, limits, has_goal=False)
 
 
 def _learn_from(data: Any, document: Document) -> list[NamedFile]:
@@ -182,7 +206,7 @@ def _history(data: Any, folder: Path, document: Document) -> Path | None:
 def _metric_faults(config: Config) -> Faults:
     objective = config.objective_keys
     goals = [*objective.minimize, *objective.maximize]
-    if not goals:
+    if not goals and not objective.require:
         yield ("objective",), "there is no direction. Add `minimize: NAME` or `maximize: NAME` under `objective:`."
     if len(goals) > len(config.objective.goals):
         yield ("objective",), "a metric is named twice under minimize and maximize. Name each once."
@@ -194,16 +218,21 @@ def _metric_faults(config: Config) -> Faults:
         ("maximize", objective.maximize),
         ("require", required),
         ("record", objective.record),
+        ("derive", objective.derive),
+        ("cost", [] if objective.cost is None else [objective.cost]),
     ):
         for name in names:
             if fault := metric_name_fault(name):
                 yield ("objective", key), fault
             elif name in config.space:
-                fix = "Put the condition under `constraints:`." if key == "require" else "Rename one of the two."
+                fix = PARAMETER_FIXES.get(key, "Rename one of the two.").format(name=name)
                 yield ("objective", key), f"'{name}' is a parameter, not a measured metric. {fix}"
-    yield from ((("objective",), fault) for fault in twin_faults(config.objective.metrics))
-    for name in objective.labels.keys() - set(config.objective.metrics):
-        yield ("objective", "labels", name), f"'{name}' is not a metric. {hint(name, config.objective.metrics)}"
+    if config.objective.goals and not config.objective.needed:
+        yield ("objective",), "this is computed from the parameters alone. Add a measured metric, or a requirement."
+    yield from ((("objective",), fault) for fault in twin_faults(config.objective.names))
+    for key, named in (("labels", objective.labels), ("limits", objective.limits)):
+        for name in named.keys() - set(config.objective.names):
+            yield ("objective", key, name), f"'{name}' is not a metric. {hint(name, config.objective.names)}"
 
 
 def _output_faults(config: Config) -> Faults:
@@ -211,13 +240,18 @@ def _output_faults(config: Config) -> Faults:
     groups: dict[str, int] = {}
     if objective.pattern is not None:
         try:
-            _, groups = compile_pattern(objective.pattern, config.objective.metrics)
+            _, groups = compile_pattern(objective.pattern, config.objective.metrics, objective.step)
         except ValueError as error:
             yield ("objective", "pattern"), str(error)
     is_timed = RUN_TIME in config.objective.goals and RUN_TIME not in groups
     if objective.prune and (objective.repeats > 1 or objective.result_file or is_timed):
         fix = "Remove it, or else repeats, result_file and the objective `seconds`."
         yield ("objective", "prune"), f"pruning follows a metric that one evaluation prints as it goes. {fix}"
+    elif objective.prune and (derived := config.objective.goals.keys() & objective.derive.keys()):
+        yield (
+            ("objective", "prune"),
+            f"pruning follows a printed metric, and {min(derived)} is derived. Remove one of the two.",
+        )
     if "instances" in objective.model_fields_set:
         yield from ((("objective", "instances"), fault) for fault in instance_faults(objective, config.space))
 
@@ -239,8 +273,9 @@ def _method_faults(config: Config) -> Faults:
 
 
 def _single_goal_faults(config: Config) -> Faults:
-    if len(config.objective.goals) < 2:
+    if len(config.objective.goals) < 2 and config.objective.has_goal:
         return
+    fix = "move the others to `require`" if config.objective.has_goal else "add `minimize` or `maximize`"
     for section, key, value in (
         ("budget", "target", config.budget.target),
         ("budget", "min_gain", config.budget.min_gain),
@@ -248,7 +283,7 @@ def _single_goal_faults(config: Config) -> Faults:
         ("search", "noise", config.search.noise),
     ):
         if value is not None:
-            yield (section, key), "this needs a single objective. Remove it, or move the others to `require`."
+            yield (section, key), f"this needs a single objective. Remove it, or {fix}."
     if config.acquisition.kind in ("pi", "ucb", "kg"):
         yield ("acquisition", "kind"), f"{config.acquisition.kind} needs a single objective. Use auto."
 

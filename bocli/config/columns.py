@@ -135,7 +135,7 @@ class Columns:
                 "Name the columns, as `bocli suggest -o` does."
             )
         found.sort(key=lambda each: (-len(each[0]), each[2][0]))
-        (best, _, header), goals = found[0], self._config.objective.goals.keys()
+        (best, _, header), goals = found[0], {*self._config.objective.needed}
         essential = best & {*self._config.space, *goals}
         fitting = [table for known, table, _ in found if known >= essential or ("id" in known and known & goals)]
         return the_one(fitting), header

@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 
 from bocli.core.errors import hint
+from bocli.core.objective import RUN_TIME
 
-RUN_TIME = "seconds"  # The metric that is built in.
 
-
-def compile_pattern(text: str, metrics: Sequence[str]) -> tuple[re.Pattern[str], dict[str, int]]:
-    """With each metric's group. `metrics` start with the objective. Raises ValueError, with the fix."""
+def compile_pattern(text: str, metrics: Sequence[str], step: str | None) -> tuple[re.Pattern[str], dict[str, int]]:
+    """With the group of each metric, and of the step. `metrics` start with the objective. Raises ValueError."""
+    known = [*metrics, *filter(None, [step])]
     # Python wants identifiers, so a group may also be called val_loss for val/loss.
-    names = {re.sub(r"\W", "_", name): name for name in metrics} | {name: name for name in metrics}
-    for index, name in enumerate(metrics):
+    names = {re.sub(r"\W", "_", name): name for name in known} | {name: name for name in known}
+    names = {"step": step} | names if step else names
+    for index, name in enumerate(known):
         if not name.isidentifier():
             text = text.replace(f"(?P<{name}>", f"(?P<_{index}_>")
             names[f"_{index}_"] = name
@@ -21,10 +22,14 @@ def compile_pattern(text: str, metrics: Sequence[str]) -> tuple[re.Pattern[str],
     except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"not a regular expression ({error}). Write one such as 'took (\\S+) ms'.") from None
     for group in regex.groupindex.keys() - names.keys():
-        raise ValueError(f"the group '{group}' is not a metric. {hint(group, metrics)}")
-    if regex.groupindex or not metrics:
-        return regex, {names[group]: number for group, number in regex.groupindex.items()}
-    return regex, {_meant(text, metrics): min(regex.groups, 1)}
+        raise ValueError(f"the group '{group}' is not a metric. {hint(group, known)}")
+    groups = {names[group]: number for group, number in regex.groupindex.items()}
+    if groups.keys() - {step} or not metrics:
+        return regex, groups
+    unnamed = [number for number in range(1, regex.groups + 1) if number not in groups.values()]
+    if groups and not unnamed:  # It finds the step alone.
+        return regex, groups
+    return regex, groups | {_meant(text, metrics): next(iter(unnamed), 0)}
 
 
 def _meant(text: str, metrics: Sequence[str]) -> str:

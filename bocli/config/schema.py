@@ -1,12 +1,13 @@
 """The keys of a config, and their types. The descriptions reach editors through `bocli schema`."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WrapValidator
 
 from bocli.core.units import to_seconds
-from bocli.core.values import to_number, to_text, unboxed
+from bocli.core.values import NUMBER, quoted, to_number, to_text, unboxed
 
 
 def _listed(value: Any) -> Any:
@@ -15,6 +16,16 @@ def _listed(value: Any) -> Any:
 
 def _names(value: Any) -> Any:
     return [to_text(name) if isinstance(name, int | float) else name for name in _listed(value)]
+
+
+def _formula(value: Any) -> Any:
+    return to_text(value) if isinstance(value, int | float) else value
+
+
+def _limits(ends: list[float | None]) -> list[float | None]:
+    if len(ends) != 2 or not (ends[0] is None or ends[1] is None or ends[0] < ends[1]):
+        raise ValueError("these are no limits. Write the least and the most, as in [0, 100] or [0, null].")
+    return ends
 
 
 def _keyword(synonyms: dict[str, str]) -> BeforeValidator:
@@ -28,6 +39,20 @@ def _command(value: Any) -> Any:
     if not all(isinstance(word, str) and "\0" not in word for word in words) or not "".join(words).strip():
         raise ValueError("this is not a command. Write one line of shell in quotes, or a list of arguments.")
     return value
+
+
+class Amount(NamedTuple):
+    value: float
+    is_duration: bool  # It was written with a unit of time, and is in seconds.
+
+
+def _amount(given: Any) -> Amount:
+    try:
+        return Amount(to_seconds(given), not re.fullmatch(NUMBER, str(given).strip()))
+    except ValueError:
+        raise ValueError(
+            f"{quoted(given)} is not a cost above zero. Write a plain number, or a time such as 2h."
+        ) from None
 
 
 Scalar = str | float | bool | None
@@ -74,11 +99,22 @@ class Prune(Section):
     warmup: Number = key("No trial is pruned before this step.", 0, ge=0)
 
 
+def _or_false(value: Any, validate: Any) -> Any:
+    return None if value is False else validate(value)
+
+
 class ObjectiveKeys(Section):
     minimize: Texts = key("The metric, or metrics, to make small.", [])
     maximize: Texts = key("The metric, or metrics, to make large.", [])
     require: Texts = key("Conditions on measured metrics, such as latency_ms <= 20.", [])
     record: Texts = key("Other metrics to keep.", [])
+    derive: dict[str, Annotated[str, BeforeValidator(_formula)]] = key(
+        "Metrics that are computed from others and from parameters, such as miss: abs(pH - 7).", {}
+    )
+    limits: dict[str, Annotated[list[Number | None], AfterValidator(_limits)]] = key(
+        "What a metric cannot pass, such as yield: [0, 100]. An open end is null.", {}
+    )
+    cost: str | None = key("The metric, measured or derived, that says what a trial costs. Cheap trials come first.")
     labels: dict[str, str] = key("The names of metrics in your own sheets.", {})
     command: Annotated[str | list[str], BeforeValidator(_command)] | None = key(
         "What `bocli run` evaluates: a line of bash, or a list of arguments, with {name} placeholders."
@@ -91,10 +127,20 @@ class ObjectiveKeys(Section):
     instances: Names = key(
         "Inputs, as a glob or a list. The command runs on each {instance}; a result is the mean.", []
     )
-    prune: Prune | None = key("End hopeless trials early.")
+    prune: Annotated[Prune | None, WrapValidator(_or_false, json_schema_input_type=Prune | Literal[False])] = key(
+        "End hopeless trials by their steps. With false, no trial is ever ended early."
+    )
     version: Annotated[str, BeforeValidator(to_text, json_schema_input_type=str | float)] = key(
         "Change it when old results stop being comparable.", "1"
     )
+
+    @property
+    def step(self) -> str | None:
+        return self.prune.step if self.prune else None
+
+    @property
+    def may_prune(self) -> bool:
+        return bool(self.prune) or "prune" not in self.model_fields_set
 
 
 class Search(Section):
@@ -120,6 +166,9 @@ class Acquisition(Section):
 class Budget(Section):
     trials: Whole | None = key("The total number of trials in the history.", ge=1)
     time: Duration | None = key("The time limit of one `bocli run`, such as 2h.")
+    cost: Annotated[Amount, PlainValidator(_amount, json_schema_input_type=str | float)] | None = key(
+        "The total of objective.cost over the history, such as 2h or 500."
+    )
     target: Number | None = key("Stop once the best result is this good.")
     min_gain: Number | None = key("Stop once one more trial is expected to gain less, in the metric's units.", gt=0)
 

@@ -9,7 +9,7 @@ from bocli.config.columns import Columns, is_numeric
 from bocli.config.parameters import RESERVED
 from bocli.core.errors import BocliError, listing
 from bocli.core.space import Space
-from bocli.core.values import NUMBER, quoted, split_error_bar
+from bocli.core.values import NUMBER, quoted, split_bound, split_error_bar
 from bocli.table import numbers
 from bocli.table.files import read_tables
 from bocli.table.records import Record
@@ -40,9 +40,9 @@ def read_sheet(
     """Of trials."""
     tables = read_tables(content, name, worksheet)
     columns = Columns(tables, config, [*RESERVED, *config.space, *config.objective.metrics], ignore)
-    if not config.objective.goals.keys() & set(columns.names):
+    if not {*config.objective.needed} & set(columns.names):
         raise BocliError(
-            f"{columns.where}: there is no column for {listing(config.objective.goals)}. Add one, or give "
+            f"{columns.where}: there is no column for {listing(config.objective.essential)}. Add one, or give "
             "your own column's title under objective.labels."
         )
     sheet = _read(columns, config)
@@ -80,7 +80,8 @@ def _read(columns: Columns, config: Config) -> Sheet:
 
 
 def _bare(cell: str, unit: str) -> str:
-    return " ± ".join(without_unit(part, unit) for part in split_error_bar(cell))
+    sign, rest = split_bound(cell)
+    return sign + " ± ".join(without_unit(part, unit) for part in split_error_bar(rest))
 
 
 def _add_bar(row: dict[str, str], metric: str, bar: str) -> None:

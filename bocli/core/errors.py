@@ -27,6 +27,13 @@ class Exhausted(BocliError):
         self.reason = reason
 
 
+class OverBudget(Exception):
+    """The next trial of a run is not expected to fit in what this `rule` of the budget has left."""
+
+    def __init__(self, rule: str, reason: str):
+        self.rule, self.reason = rule, reason
+
+
 def near_miss(word: str, known: Iterable[str], cutoff: float = 0.75) -> str | None:
     """The known name that `word` is probably a slip for."""
     import difflib

@@ -14,8 +14,10 @@ FINISHED = ("done", "pruned", *CRASHED)
 WITHDRAWN = ("interrupted", "discarded")  # These teach nothing and cost no budget.
 # Why a point is measured again: on its own, in a round of the leaders, or in a round of points that the user named.
 REPEATS = ("repeat", "confirm", "recheck")
+WANTED_WHOLE = ("defaults", *REPEATS)  # These are run to be compared, and are never pruned.
 STATES = (*OPEN, *FINISHED, *WITHDRAWN)
 BAR = "{} +/-"  # The title of a column of a metric's error bars.
+SIDES = {"<": -1, "": 0, "~": 0, ">": 1}  # Where the truth lies from a bound. The mean of opposite bounds has "~".
 COVERAGE = 0.9  # Of the intervals of predictions and of gains.
 
 Curve = list[list[float]]  # The [step, value] pairs that a command printed as it went.
@@ -72,6 +74,7 @@ class Trial(NamedTuple):
     kept_for: str = ""  # and of a later one for which the user has said that it still compares.
     outdated: bool = False  # It was measured for another objective than today's, and does not count.
     error_bars: Mapping[str, float] = {}  # The standard errors that were given with its metrics.
+    bounds: Mapping[str, str] = {}  # "<" or ">", for each metric of which only that is known.
     # Only of a trial that stands for its point, as the best one does:
     replicates: tuple[int, ...] = ()  # The trials that were averaged, if there are several.
     confirmed: bool = False  # Those are its confirmations alone.
@@ -105,6 +108,7 @@ class Trial(NamedTuple):
             "error": self.error,
             "outdated": self.outdated,
             "error_bars": dict(self.error_bars),
+            "bounds": dict(self.bounds),
             "replicates": list(self.replicates),
             "confirmed": self.confirmed,
             "predicted": {name: estimate._asdict() for name, estimate in self.predicted.items()},
@@ -138,7 +142,9 @@ def pooled(replicates: Sequence[Trial]) -> Trial:
         bars[name] = least / math.sqrt(total)
     evaluations = tuple(evaluation for trial in trials for evaluation in trial.evaluations)
     ids = tuple(trial.id for trial in trials)
-    return trials[0]._replace(metrics=metrics, error_bars=bars, evaluations=evaluations, replicates=ids)
+    signs = {pair for trial in trials for pair in trial.bounds.items()}
+    bounds = {name: "~" if {(name, "<"), (name, ">")} <= signs else sign for name, sign in signs}
+    return trials[0]._replace(metrics=metrics, error_bars=bars, bounds=bounds, evaluations=evaluations, replicates=ids)
 
 
 def id_ranges(ids: Iterable[int]) -> list[str]:

@@ -16,6 +16,7 @@ NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WHOLE = re.compile(r"\s*[-+]?\d{1,18}\s*")
 LARGEST = 2.0**1023  # So that the difference of two numbers is finite too.
 PLUS_MINUS = re.compile(r"\s*(?:±|\+/?[-−])\s*")
+BOUND = re.compile(r"\s*([<≤＜>≥＞])=?\s*")
 WORDS: dict[str, Value] = {"true": True, "false": False, "null": None}
 
 
@@ -37,6 +38,12 @@ def to_number(given: Any) -> int | float:
 def split_error_bar(given: Any) -> list[Any]:
     """`45 ± 3` as its two parts, and anything else alone."""
     return PLUS_MINUS.split(given, 1) if isinstance(given, str) and ("±" in given or "+" in given) else [given]
+
+
+def split_bound(given: Any) -> tuple[str, Any]:
+    """`<0.1` as its sign and its number. Anything else has no sign."""
+    match = BOUND.match(given) if isinstance(given, str) else None
+    return ("<" if match[1] in "<≤＜" else ">", given[match.end() :]) if match else ("", given)
 
 
 def unboxed(given: Any) -> Any:

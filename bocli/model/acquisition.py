@@ -21,10 +21,17 @@ def log_expected_improvement(mean: Array, sd: Array, best: Array | float) -> Arr
     return np.log(sd) + np.log(z + np.exp(below), out=below, where=z > 0)
 
 
-def expected_improvement(gp: GP, best: float, exploration: float) -> Score:
+def expected_improvement(gp: GP, best: float, exploration: float, least: float = -math.inf) -> Score:
+    """Nothing is gained below the `least`."""
+
     def score(x: Array) -> Array:
         mean, sd = gp.predict(x)
-        return log_expected_improvement(mean, exploration * sd, best)
+        gain = log_expected_improvement(mean, exploration * sd, best)
+        if not -math.inf < least < best:
+            return gain
+        return gain + np.log(
+            np.maximum(-np.expm1(log_expected_improvement(mean, exploration * sd, least) - gain), 1e-12)
+        )
 
     return score
 

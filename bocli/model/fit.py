@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bocli.model.arrays import Array
+from bocli.model.censoring import censored
 from bocli.model.gp import GP, inverse_factor
 from bocli.model.kernel import Kernel, distances
 from bocli.model.priors import NOISE, OFFSET, VARIANCES, Prior
@@ -29,11 +30,20 @@ class Fit(NamedTuple):
     gradient: Array
     hessian: Array
 
-    def given(self, x: Array, y: Array, counts: Array, errors: Array | float = 0) -> "Fit":
-        """The same hyperparameters, given other results. Each is the mean of so many, and has such an error bar."""
+    def given(self, x: Array, y: Array, counts: Array, errors: Array | float = 0, sides: Array | None = None) -> "Fit":
+        """The same hyperparameters, given other results.
+
+        Each is the mean of so many, and has such an error bar. Where its side is not 0, it is only a bound.
+        """
         gp, z = self.gp, self.warp(y)
-        variances = gp.noise / counts + self.warp.variances(z, errors)
-        return self._replace(gp=GP.given(gp.kernel, gp.prior_mean, x, z, gp.noise, variances))
+        noises = gp.noise / counts + self.warp.variances(z, errors)
+
+        def given(z: Array, variances: Array) -> GP:
+            return GP.given(gp.kernel, gp.prior_mean, x, z, gp.noise, variances)
+
+        return self._replace(
+            gp=censored(given, z, noises, sides) if sides is not None and sides.any() else given(z, noises)
+        )
 
 
 @dataclass(frozen=True)

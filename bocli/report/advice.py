@@ -48,7 +48,7 @@ def _log_scale(parameter: Range, points: list[Trial]) -> list[str]:
 
 
 def typos(study: Study, beliefs: Beliefs) -> list[str]:
-    return [text for metric in study.config.objective.goals for text in _typos(study, beliefs, metric)]
+    return [text for metric in study.config.objective.essential for text in _typos(study, beliefs, metric)]
 
 
 def _typos(study: Study, beliefs: Beliefs, metric: str) -> Iterator[str]:

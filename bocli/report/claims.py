@@ -22,7 +22,7 @@ def against_defaults(study: Study, gain: Gain) -> str:
     # In the rounds that both were in, so that the three numbers add up.
     before = best.metrics[metric] + objective.loss(metric, gain.gain)
     them = f"the defaults ({rounded(before if gain.basis == 'rounds' else defaults.metrics[metric])})"
-    if not objective.is_feasible(defaults.metrics):
+    if not objective.is_feasible(defaults):
         return f"{them.capitalize()} miss a requirement."
     if gain.gain < 0 and best.has_instances:
         return f"Ahead of {them} on the typical instance, but behind by {rounded(-gain.gain, 3)} in the mean."
@@ -59,7 +59,7 @@ def among_finalists(study: Study) -> Iterator[str]:
     for point in dataset.finalists[-LISTED:]:
         if failures := dataset.failures[dataset.key(point)]:
             yield f"Measured again, {name(point)} failed {counted(failures, 'time')}."
-    if missed := [point for point in dataset.finalists if not objective.is_feasible(point.metrics)]:
+    if missed := [point for point in dataset.finalists if not objective.is_feasible(point)]:
         yield f"Measured again, {listing(map(name, missed))} missed a requirement."
     points = sorted((point for point in points if point.id in places), key=lambda point: places[point.id])
     for column, metric in enumerate(objective.goals if points else ()):

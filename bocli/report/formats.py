@@ -85,7 +85,10 @@ def grid(trials: Sequence[Trial], config: Config, with_state: bool = True) -> li
     titles = [BAR.format(name) if is_bar else name for name, is_bar in results]
     rows: list[list[Value]] = [["id", "state", *params, *titles, "note"]]
     for trial in trials:
-        values = [(trial.error_bars if is_bar else trial.metrics).get(name, "") for name, is_bar in results]
+        bounded = {
+            name: sign + to_text(trial.metrics[name]) for name, sign in trial.bounds.items() if name in trial.metrics
+        }
+        values = [(trial.error_bars if is_bar else trial.metrics | bounded).get(name, "") for name, is_bar in results]
         rows.append([trial.id, trial.state, *(trial.params.get(name, "") for name in params), *values, trial.note])
     return rows if with_state else [[id, *rest] for id, _, *rest in rows]
 
@@ -96,7 +99,7 @@ def readable_grid(
     """For people: with units, without empty columns, and unless `exact` with metrics rounded."""
     columns = []
     for name, *values in zip(*grid(trials, config, with_state)):
-        show = wording.short if name.removesuffix(BAR.format("")) in config.objective.metrics and not exact else to_text
+        show = wording.short if name.removesuffix(BAR.format("")) in config.objective.names and not exact else to_text
         if any(cells := list(map(wording.state, trials) if name == "state" else map(show, values))):
             columns.append([wording.heading(config, name), *cells])
     return list(map(list, zip(*columns)))
@@ -119,7 +122,11 @@ def _width(text: str) -> int:
 
 def _one(trial: Trial, config: Config) -> str:
     rows = [
-        [f"  {name}", wording.with_unit(config, name, value), (name in config.space and config.space[name].label) or ""]
+        [
+            f"  {name}",
+            trial.bounds.get(name, "") + wording.with_unit(config, name, value),
+            (name in config.space and config.space[name].label) or "",
+        ]
         for name, value in (trial.metrics | trial.params).items()
     ]
     lines = [wording.title(trial), aligned(rows).rstrip()]
@@ -139,7 +146,7 @@ def _many(trials: list[Trial], config: Config, with_state: bool) -> str:
     # Columns that wrap cannot be read, so each trial becomes a paragraph.
     lines = (
         f"{t.id:<4} {wording.state(t) + '  ' if with_state else ''}"
-        f"{wording.pairs(t.metrics | t.params, exact=True)} {t.note}"
+        f"{f'{wording.result(t, {}, exact=True)} {wording.pairs(t.params, exact=True)}'.strip()} {t.note}"
         for t in trials
     )
     return "".join(
@@ -150,9 +157,7 @@ def _many(trials: list[Trial], config: Config, with_state: bool) -> str:
 
 
 def _metric_variables(metrics: Mapping[str, float], config: Config) -> dict[str, str | None]:
-    return {
-        variable_name("METRIC", name): to_text(metrics[name]) for name in config.objective.metrics if name in metrics
-    }
+    return {variable_name("METRIC", name): to_text(metrics[name]) for name in config.objective.names if name in metrics}
 
 
 def _exports(variables: Mapping[str, str | None]) -> str:

@@ -129,7 +129,7 @@ def _convergence(finished: list[Trial], progress: list[float | None], metric: st
 
 def _cross_out(dots: Figure, trials: list[Trial], config: Config) -> None:
     if config.objective.requirements:
-        dots["marker"]["symbol"] = ["circle" if config.objective.is_feasible(t.metrics) else "x" for t in trials]
+        dots["marker"]["symbol"] = ["circle" if config.objective.is_feasible(t) else "x" for t in trials]
 
 
 def _front(done: list[Trial], front: list[Trial], config: Config, across: str, up: str) -> Figure:

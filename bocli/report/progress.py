@@ -75,7 +75,7 @@ class ProgressDisplay:
 
     def _line(self, trial: Trial, outcome: Outcome, ledger: Ledger) -> str:
         count = f"{ledger.finished}/{self._limit}" if ledger.finished <= (self._limit or 0) else ledger.finished
-        result = wording.pairs(trial.metrics)
+        result = wording.result(trial, {})
         if outcome.error:
             result = f"({outcome.error}; see {self._logs}/{outcome.logs})" if outcome.logs else f"({outcome.error})"
         again = " (confirming)" if trial.origin.round else " (again)" if trial.origin.why in REPEATS else ""

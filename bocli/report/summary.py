@@ -1,14 +1,16 @@
 """A study at a glance, as plain data."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bocli.config import Config
 from bocli.core.errors import counted
 from bocli.core.trial import FINISHED, Trial
+from bocli.core.values import rounded
 from bocli.report import claims, wording
 from bocli.report.learning import earlier_studies
 from bocli.run import stopping
+from bocli.store.costs import cost_allowance, cost_so_far
 from bocli.store.definition import outdated_remark
 from bocli.store.evidence import Gain, is_all_noise
 from bocli.store.secrets import hidden_in_output
@@ -25,12 +27,22 @@ NO_SIGNAL = (
 )
 
 
+class Spending(NamedTuple):
+    metric: str
+    used: float
+    limit: float | None
+
+    def __str__(self) -> str:
+        return f"{rounded(self.used, 4)}{f' of {rounded(self.limit)}' if self.limit else ''} {self.metric}"
+
+
 @dataclass(frozen=True)
 class Summary:
     config: Config
     counts: dict[str, int]
     used: int
     limit: int | None
+    cost: Spending | None
     front: list[Trial]  # With one objective, the incumbent alone.
     units: dict[str, str]  # Of the metrics that were printed with one.
     versus_defaults: Gain | None
@@ -40,6 +52,7 @@ class Summary:
     pending: list[Trial]
     stop: str | None
     no_best: str  # Why there is none, if so.
+    awaited: str | None  # The metrics that results still lack.
     outdated: str | None  # Which results do not count, and why.
     model_pick: Trial | None = None  # If it differs from the incumbent.
     has_model: bool = False
@@ -73,7 +86,7 @@ class Summary:
             facts = [f"The Pareto front has {counted(len(self.front), 'trial')}."]
         else:
             [best] = self.front
-            result = wording.result(best.metrics, self.units, bars=best.error_bars)
+            result = wording.result(best, self.units)
             facts = [f"Best: {result} ({wording.title(best).lower()})."]
         facts += self.claims
         if self.model_pick:
@@ -81,6 +94,10 @@ class Summary:
         if self.counts:
             budget = f", of a budget of {self.limit}" if self.limit else ""
             facts.append(f"Trials: {wording.tally(self.counts)}{budget}.")
+        if self.cost:
+            facts.append(f"Cost: {self.cost}.")
+        if self.awaited:
+            facts.append(f"Awaited: {self.awaited}.")
         if self.outdated:
             facts.append(self.outdated)
         facts += [f"Earlier: {text}" for text in self.earlier]
@@ -93,6 +110,7 @@ class Summary:
             "counts": self.counts,
             "used": self.used,
             "limit": self.limit,
+            "cost": self.cost and self.cost._asdict(),
             "stop": self.stop,
             "best": [trial.as_json() for trial in self.front],
             "versus_defaults": self.versus_defaults and self.versus_defaults.as_json(),
@@ -115,6 +133,7 @@ def summarise(study: Study) -> Summary:
         counts={state: count for state, count in ledger.counts.items() if count},
         used=ledger.finished,
         limit=config.budget.trials,
+        cost=_spending(study),
         front=front,
         units={name: unit for name, unit in ledger.units.items() if unit},
         versus_defaults=gain,
@@ -124,10 +143,18 @@ def summarise(study: Study) -> Summary:
         pending=list(ledger.open.values()),
         stop=met[1] if met else hidden_in_output(stop.reason) if stop else None,
         no_best="" if front else wording.no_best(study),
+        awaited=wording.awaited(study),
         outdated=outdated_remark(ledger),
         **earlier_studies(study),
         **(_insights(study, front, gain) if ledger.counts["done"] >= ENOUGH_TO_MODEL else {}),
     )
+
+
+def _spending(study: Study) -> Spending | None:
+    if not (metric := study.config.objective.cost):
+        return None
+    allowance = cost_allowance(study.ledger, study.config)
+    return Spending(metric, cost_so_far(study.ledger, study.config), allowance and allowance.total)
 
 
 def _progress(study: Study, finished: list[Trial]) -> list[float | None]:
@@ -143,6 +170,8 @@ def _insights(study: Study, front: list[Trial], gain: Gain | None) -> dict[str, 
     from bocli.report.advice import advise, typos
 
     beliefs = study.beliefs()
+    if not study.config.objective.has_goal:
+        return {"advice": typos(study, beliefs)} if beliefs.has_model else {}
     if not beliefs.has_model:
         return {"advice": [NO_SIGNAL.format("do not differ")]} if beliefs.is_flat else {}
     if _is_noise(study, beliefs, gain):

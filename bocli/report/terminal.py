@@ -64,6 +64,8 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
         yield "", _text(wording.pairs(pick.params, exact=True))
     if summary.counts:
         yield "Trials", budget_line(summary.used, summary.limit, summary.counts, plain)
+    if summary.cost:
+        yield "Cost", _text(str(summary.cost))
     if (
         len(values := [value for value in summary.progress if value is not None]) > 1
         and len(config.objective.goals) == 1
@@ -76,6 +78,8 @@ def _facts(summary: Summary, plain: bool) -> Iterator[tuple[str, RenderableType]
         )
         if leading and len(config.space) > 1:
             yield "Matters", _text(f"for {name}: {leading}" if len(summary.importance) > 1 else leading)
+    if summary.awaited:
+        yield "Awaited", _text(summary.awaited)
     if summary.outdated:
         yield "Outdated", _text(summary.outdated)
     for place, text in enumerate(summary.earlier):
@@ -94,7 +98,7 @@ def _point(trial: Trial, config: Config, units: dict[str, str]) -> RenderableTyp
     values.add_column(overflow="fold")
     for name, value in trial.params.items():
         values.add_row(_text(name), _text(wording.with_unit(config, name, value)))
-    result = wording.result(trial.metrics, units, bars=trial.error_bars)
+    result = wording.result(trial, units)
     headline = Text.assemble(_text(result, "bold green"), f"  ({wording.title(trial).lower()})")
     return Group(headline, values if len(trial.params) <= 12 else _text(wording.pairs(trial.params, exact=True)))
 
@@ -120,9 +124,10 @@ def strip(values: Sequence[float], plain: bool = False) -> str:
 def trials_table(trials: Sequence[Trial], config: Config, width: int) -> Table:
     """With as many whole columns as fit."""
     columns = {"id": [str(t.id) for t in trials], "state": [wording.state(t) for t in trials]}
-    for name in [*config.objective.metrics, *config.space]:
+    for name in [*config.objective.names, *config.space]:
         cells = [(t.metrics | t.params).get(name, "") for t in trials]
-        columns[name] = [printable(rounded(cell) if isinstance(cell, float) else wording.short(cell)) for cell in cells]
+        texts = [printable(rounded(cell) if isinstance(cell, float) else wording.short(cell)) for cell in cells]
+        columns[name] = [trial.bounds.get(name, "") + text for trial, text in zip(trials, texts)]
     if any(remarks := [printable(t.note or t.error) for t in trials]):
         columns["note"] = [text if len(text) <= 24 else text[:23] + "…" for text in remarks]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, padding=(0, 1, 0, 0))

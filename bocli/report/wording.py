@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from bocli.config import Config
+from bocli.config.entry import wanted
 from bocli.core.errors import listing
-from bocli.core.trial import STATES, Estimate, Trial
+from bocli.core.trial import STATES, Estimate, Trial, id_ranges
 from bocli.core.values import Value, rounded, to_text
 from bocli.store.definition import outdated_remark
 from bocli.study import Study
@@ -27,18 +28,14 @@ def pairs(values: Mapping[str, Value], exact: bool = False) -> str:
     return " ".join(f"{name}={to_text(value) if exact else short(value)}" for name, value in values.items())
 
 
-def result(
-    metrics: Mapping[str, float], units: Mapping[str, str], exact: bool = False, bars: Mapping[str, float] = {}
-) -> str:
+def result(trial: Trial, units: Mapping[str, str], exact: bool = False) -> str:
     """With the units, since `require`, `target` and typed results are in them."""
+    show, bars = to_text if exact else short, trial.error_bars
     return " ".join(
-        f"{pairs({name: value}, exact)}{error_bar(bars, name)} {units.get(name, '')}".rstrip()
-        for name, value in metrics.items()
+        f"{name}{trial.bounds.get(name, '=')}{show(value)}"
+        f"{f' ± {rounded(bars[name], 3)}' if name in bars else ''} {units.get(name, '')}".rstrip()
+        for name, value in trial.metrics.items()
     )
-
-
-def error_bar(bars: Mapping[str, float], name: str) -> str:
-    return f" ± {rounded(bars[name], 3)}" if name in bars else ""
 
 
 def short(value: Value) -> str:
@@ -62,12 +59,16 @@ def title(trial: Trial) -> str:
 
 
 def state(trial: Trial) -> str:
+    if trial.state == "pruned" and trial.bounds and not trial.outdated:
+        return "pruned (too slow)"
     if trial.state == "pruned" and trial.has_instances and not trial.outdated:
         return f"pruned ({len({evaluation.instance for evaluation in trial.evaluations})} instances)"
     return f"{trial.state} (outdated)" if trial.outdated else trial.state
 
 
 def goal(config: Config) -> str:
+    if not config.objective.has_goal:
+        return f"looks for {' and '.join(config.objective_keys.require)}"
     goals = ", ".join(f"{direction.replace('z', 's')} {name}" for name, direction in config.objective.goals.items())
     return goals + (f", with {' and '.join(config.objective_keys.require)}" if config.objective.requirements else "")
 
@@ -98,24 +99,43 @@ def reason(study: Study, trial: Trial) -> str:
     return f"{text}."
 
 
+def awaited(study: Study) -> str | None:
+    """The results that have come only in part."""
+    ids: dict[str, list[int]] = {}
+    for trial in study.ledger.having("done"):
+        for name in study.config.objective.awaited(trial):
+            ids.setdefault(name, []).append(trial.id)
+    return (
+        "; ".join(f"{name} of trial{'s' * bool(some[1:])} {listing(id_ranges(some))}" for name, some in ids.items())
+        or None
+    )
+
+
 def recorded(study: Study, trial: Trial) -> str:
     if trial.state != "done":
         return f"Trial {trial.id} is recorded as {trial.state}."
-    shown = result(trial.metrics, study.ledger.units, exact=True, bars=trial.error_bars)
+    shown = result(trial, study.ledger.units, exact=True)
     text, front = f"Trial {trial.id}: {shown}.", study.front()
-    if not study.config.objective.is_feasible(trial.metrics):
+    objective = study.config.objective
+    if awaited := objective.awaited(trial):
+        return f"{text} It awaits {listing(awaited)}: bocli register {trial.id} {wanted(awaited)}"
+    if undefined := [name for name in objective.judged if name not in trial.metrics]:
+        return f"{text} The formula of {undefined[0]} gives no number for it, so it cannot be the best."
+    if not objective.is_feasible(trial):
         return f"{text} It misses a requirement."
     if trial.outdated:
         return f"{text} It was measured for another objective. To make it count: bocli keep {trial.id}"
     if not study.ledger.is_allowed(trial):
         return f"{text} Today's space and constraints rule it out."
+    if not objective.has_goal:
+        return f"{text} It meets every requirement."
     leads = study.ledger.dataset.key(trial) in map(study.ledger.dataset.key, front)
     if len(study.config.objective.goals) > 1:
         return f"{text} It is {'on' if leads else 'behind'} the Pareto front."
     if not front:
         return text
     [best], [metric] = front, study.config.objective.goals
-    value = rounded(best.metrics[metric], 6)
+    value = best.bounds.get(metric, "") + rounded(best.metrics[metric], 6)
     if not leads:
         return f"{text} The best is {value}, from {title(best).lower()}."
     if best.replicates:
@@ -126,9 +146,15 @@ def recorded(study: Study, trial: Trial) -> str:
 def no_best(study: Study) -> str:
     ledger = study.ledger
     points, counts = ledger.dataset.points, ledger.counts
-    if any(study.config.objective.is_feasible(point.metrics) for point in points):
+    objective, done = study.config.objective, ledger.having("done")
+    if any(objective.is_feasible(point) and not objective.may_be_worse(point) for point in points):
         return "Today's space and constraints rule out every result that could be the best. Run more trials."
-    if counts["done"]:
+    if partial := next(filter(objective.awaited, done), None):
+        rest = f"bocli register {partial.id} {wanted(objective.awaited(partial))}"
+        return f"No result that is whole can be the best yet. Add what is awaited, as in `{rest}`."
+    if done and (not objective.requirements or any(map(objective.is_feasible, done))):
+        return "No result has more than a bound, or a formula without a value, for its goal. Run more trials."
+    if done:
         return "No result meets the requirements yet. Run more trials, or loosen objective.require."
     if outdated_remark(ledger):
         return "Today's objective has no result yet."

@@ -1,26 +1,31 @@
 """Carries out a job: each evaluation of the command, on each instance, with its retries and repeats."""
 
+import itertools
 import json
 import os
 import re
 import signal
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from bocli.config.instances import INSTANCE_VARIABLE
 from bocli.core.errors import BocliError
+from bocli.core.objective import RUN_TIME
 from bocli.core.trial import CRASHED, Evaluation
 from bocli.core.units import converted_curve
 from bocli.run.job import Call, Job, Outcome, Symptom
 from bocli.run.process import CannotStart, Exit, run_process
-from bocli.run.pruning import Progress, thinned
 from bocli.run.reading import output
 from bocli.run.reading.quantity import NotFinite, Quantity, Unreadable
 from bocli.run.reading.result_file import ResultFile
+from bocli.run.steps import Progress
 
 TAIL_LINES = 8
+EARLIEST_CAP = 0.1  # Seconds. Starting a process may take that long by chance.
 # Failures that a choice of parameters seldom causes. The statuses are the shell's "cannot run".
 BROKEN_STATUSES = (126, 127)
 BROKEN_WORDS = re.compile(
@@ -33,24 +38,27 @@ IsCancelled = Callable[[], bool]
 
 def run_job(job: Job, is_cancelled: IsCancelled) -> Outcome:
     evaluations: list[Evaluation] = []
-    for call in job.calls:
-        is_next_instance = bool(evaluations) and call.instance != evaluations[-1].instance
-        if job.race and is_next_instance and job.race.is_lost(evaluations):
+    deadline = time.monotonic() + job.seconds_left
+    for done, (_, calls) in enumerate(itertools.groupby(job.calls, attrgetter("instance"))):
+        if job.race and done and job.race.is_lost(evaluations, done):
             return Outcome("pruned", tuple(evaluations))
-        for _ in range(1 + job.retries):
-            outcome = evaluate(job, call, is_cancelled)
-            if outcome.state not in CRASHED:
+        for repeat, call in enumerate(calls):
+            if repeat and time.monotonic() + (evaluations[-1].seconds or 0) > deadline:
                 break
-        evaluations += outcome.evaluations
-        if outcome.state != "done":
-            break
-    return outcome if outcome.state == "interrupted" else replace(outcome, evaluations=tuple(evaluations))
+            for _ in range(1 + job.retries):
+                outcome = evaluate(job, call, is_cancelled, evaluations)
+                if outcome.state not in CRASHED:
+                    break
+            evaluations += outcome.evaluations
+            if outcome.state != "done":
+                return outcome if outcome.state == "interrupted" else replace(outcome, evaluations=tuple(evaluations))
+    return Outcome("done", tuple(evaluations))
 
 
-def evaluate(job: Job, call: Call, is_cancelled: IsCancelled) -> Outcome:
+def evaluate(job: Job, call: Call, is_cancelled: IsCancelled, earlier: Sequence[Evaluation] = ()) -> Outcome:
     """Runs the command once. Trouble with the machine is an error and not an outcome: it says nothing of the point."""
     try:
-        return Outcome("interrupted") if is_cancelled() else _Evaluation(job, call, is_cancelled).run()
+        return Outcome("interrupted") if is_cancelled() else _Evaluation(job, call, is_cancelled, earlier).run()
     except OSError as error:
         raise BocliError(
             f"Cannot evaluate a trial in {job.logs.parent}: {error.strerror or error}. "
@@ -73,8 +81,9 @@ def _new_folder(first: Path, number: int) -> Path:
 
 
 class _Evaluation:
-    def __init__(self, job: Job, call: Call, is_cancelled: IsCancelled):
-        self._job, self._call, self._is_cancelled = job, call, is_cancelled
+    def __init__(self, job: Job, call: Call, is_cancelled: IsCancelled, earlier: Sequence[Evaluation]):
+        self._job, self._call, self._is_cancelled, self._earlier = job, call, is_cancelled, earlier
+        self._last_seen = 0.0  # Running, in seconds. It may take longer to end.
         self._logs = _new_folder(job.logs, call.number)
         self._progress = Progress(job.pruner, job.reader, self._logs) if job.pruner else None
         self._measured = Evaluation({}, seed=call.seed, instance=call.instance)
@@ -108,10 +117,10 @@ class _Evaluation:
         metrics = {name: quantity.value for name, quantity in quantities.items()}
         units = {name: quantity.unit for name, quantity in quantities.items()}
         curves, goal = {}, self._job.reader.needed[0]
-        curve, unit = self._progress.read() if self._progress else ([], "")
-        if curve:
+        if self._progress:
+            steps, unit = self._progress.read()
             with suppress(ValueError):  # The steps told of something else.
-                curves[goal] = converted_curve(thinned(curve), unit, units[goal])
+                curves = {goal: converted_curve(steps.thinned(), unit, units[goal])} if steps.curve else {}
         return Outcome(state, (self._measured._replace(metrics=metrics, curves=curves, units=units),))
 
     def _environment(self) -> dict[str, str]:
@@ -130,6 +139,9 @@ class _Evaluation:
     def _reason_to_end(self, seconds: float) -> str | None:
         if self._progress and self._progress.is_hopeless():
             return "pruned"
+        cap, self._last_seen = self._job.cap, seconds
+        if cap and seconds > EARLIEST_CAP and cap.is_passed(seconds, self._earlier, self._call.instance):
+            return "capped"
         if self._is_cancelled():
             return "interrupted"
         if self._job.timeout and seconds > self._job.timeout:
@@ -138,8 +150,11 @@ class _Evaluation:
 
     def _unfinished(self, exit: Exit) -> Outcome:
         if self._progress and exit.ended_for == "pruned":
-            curve, unit = self._progress.read()
-            return self._result("pruned", {self._job.reader.needed[0]: Quantity(curve[-1][1], unit)})
+            steps, unit = self._progress.read()
+            return self._result("pruned", {self._job.reader.needed[0]: Quantity(steps.curve[-1][1], unit)})
+        if exit.ended_for == "capped":
+            outcome = self._result("pruned", {RUN_TIME: Quantity(round(self._last_seen, 6))})
+            return replace(outcome, bounds={RUN_TIME: ">"})
         if exit.ended_for == "timeout":
             return self._failure(f"no result within {self._job.timeout:g} s", "crash", state="timeout")
         if exit.ended_for or self._is_cancelled():

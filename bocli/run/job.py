@@ -1,9 +1,10 @@
 """What goes to a worker, and what comes back. Both are plain data, so that they can travel to another machine."""
 
 import itertools
+import math
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,9 +13,10 @@ from bocli.core.trial import REPEATS, Evaluation, Trial, mean_metrics, trial_var
 from bocli.core.units import in_units
 from bocli.core.values import Metrics, Params
 from bocli.run.command.template import Template
-from bocli.run.pruning import Pruner, pruner_for
-from bocli.run.racing import Race, race_for
 from bocli.run.reading.metrics import MetricReader
+from bocli.search.pruning.capping import Cap, cap_for
+from bocli.search.pruning.curves import Pruner, pruner_for
+from bocli.search.pruning.racing import Race, race_for
 from bocli.store.events import digest
 from bocli.study import Study
 
@@ -30,6 +32,7 @@ class Outcome:
     logs: str = ""  # The folder of the evaluation that failed.
     tail: str = ""  # The last lines that the command printed, after a failure.
     symptom: Symptom = "crash"
+    bounds: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def metrics(self) -> Metrics:
@@ -49,9 +52,8 @@ class Outcome:
 
     def of(self, trial: Trial) -> Trial:
         """The trial, ended so."""
-        return trial._replace(
-            state=self.state, metrics=self.metrics, evaluations=self.evaluations, error=self.error, logs=self.logs
-        )
+        measured = trial._replace(metrics=self.metrics, evaluations=self.evaluations, bounds=self.bounds)
+        return measured._replace(state=self.state, error=self.error, logs=self.logs)
 
 
 class Call(NamedTuple):
@@ -75,24 +77,26 @@ class Job:
     retries: int
     pruner: Pruner | None
     race: Race | None
+    cap: Cap | None
+    seconds_left: float = math.inf  # Of the run, as the job starts.
 
     @classmethod
     def of(cls, trial: Trial, study: Study, logs: Path, slot: int) -> "Job":
         config, ledger, objective = study.config, study.ledger, study.config.objective_keys
         variables = {name: text for name, text in trial_variables(trial, config.space).items() if text is not None}
-        may_end_early = trial.origin.why not in ("defaults", *REPEATS)  # These are run to be compared.
-        pruner = pruner_for(config, ledger)
+        reader = MetricReader.of(config)
         return cls(
             calls=_calls(trial, study),
             params=trial.params,
             variables=variables | {"BOCLI_SLOT": str(slot)},
             cwd=config.folder.resolve(),
             logs=logs.resolve(),
-            reader=MetricReader.of(config),
+            reader=reader,
             timeout=objective.timeout,
             retries=objective.retries,
-            pruner=pruner if may_end_early or not pruner else replace(pruner, leader=[]),
+            pruner=pruner_for(trial, config, ledger) if objective.prune else None,
             race=race_for(trial, config, ledger),
+            cap=cap_for(trial, config, ledger) if reader.is_timed else None,
         )
 
 

@@ -1,7 +1,6 @@
 """The coordinator: keeps the workers busy, and is the only one to write the history."""
 
 import itertools
-import math
 import queue
 import signal
 import time
@@ -10,16 +9,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from bocli.core.errors import BocliError, Exhausted, counted
+from bocli.config.results import beyond_limits
+from bocli.core.errors import BocliError, Exhausted, OverBudget, counted
 from bocli.core.trial import CRASHED, Trial
 from bocli.run import rescue, stopping
 from bocli.run.confirming import Confirmer
 from bocli.run.failures import Failures, control_point, last_words
 from bocli.run.job import Job, Outcome
 from bocli.run.lease import Lease, logs_folder
-from bocli.run.pruning import no_steps_remark
 from bocli.run.signals import Cancellation
+from bocli.run.steps import no_steps_remark
 from bocli.run.workers import Workers
+from bocli.store.costs import Allowance
 from bocli.store.events import Stop
 from bocli.store.ledger import Ledger
 from bocli.study import Study
@@ -62,6 +63,7 @@ class Loop:
         self._cancellation = Cancellation(wake=lambda: self._inbox.put(None))
         self._failures = Failures(study.ledger, forgiven=set())
         self._outage: Ending | None = None
+        self._over_budget: Ending | None = None
         self._lost_workers: set[int] = set()  # Trials whose worker died under them.
         self._is_winding_down = False
         self._expects_steps = bool(study.config.objective_keys.prune)
@@ -122,28 +124,33 @@ class Loop:
             if (last := self._failures.hopeless()) and not control_point(ledger, study.config):
                 reason = f"{len(last)} trials in a row failed: {last[-1].error}"
                 return Ending("failing", reason, output=last_words(last[-1]))
-            if ending := self._time_out():
+            if ending := self._time_out() or self._over_budget:
                 return ending
             for lost in self._lease.lost_trials(ledger):
                 self._recover(lost, ledger)
             if not self._searches and not study.waiting_repeats:
                 return Ending("confirmed", "the confirmation is complete")
             met = stopping.rule_met(study, stopping.trial_limit(study)) if self._searches else None
-            if self._searches and not self.confirmer.queue(running, self._time_left(), is_ending=bool(met)):
+            if self._searches and not self.confirmer.queue(running, self._clock(), is_ending=bool(met)):
                 return None
             if met and not (self.confirmer.has_room and study.waiting_repeats):
                 return Ending(*met)
             try:
                 return self._suggestion(running)
             except Exhausted as error:
-                if not self.confirmer.queue(running, self._time_left(), is_ending=True):
+                if not self.confirmer.queue(running, self._clock(), is_ending=True):
                     return None
                 return self._suggestion(running) if study.waiting_repeats else Ending("exhausted", error.reason)
 
-    def _suggestion(self, running: list[Trial]) -> Trial | None:
+    def _suggestion(self, running: list[Trial]) -> Trial | Ending | None:
         if self.confirmer.would_crowd(running):
             return None
-        return self._study.suggest_batch(1, runner=self._lease.name)[0]
+        try:
+            return self._study.start(self._lease.name, self._clock(), keeps_budget=self._searches)
+        except OverBudget as error:
+            # Running trials may turn out to cost less than was thought, but time only gets shorter.
+            self._over_budget = Ending(error.rule, error.reason) if error.rule == "time" else None
+            return Ending(error.rule, error.reason)
 
     def _recover(self, lost: Trial, ledger: Ledger) -> None:
         study = self._study
@@ -155,13 +162,13 @@ class Loop:
             study.remark(f"Trial {lost.id} was lost with an earlier run, and will be tried again.")
 
     def _time_out(self) -> Ending | None:
-        if self._time_left() < 0:
-            return Ending("time", f"the time limit of {self._study.config.budget.time:g} s is reached (budget.time)")
+        if (clock := self._clock()) and clock.left < 0:
+            return Ending("time", f"the time limit of {clock.total:g} s is reached (budget.time)")
         return None
 
-    def _time_left(self) -> float:
+    def _clock(self) -> Allowance | None:
         limit = self._study.config.budget.time if self._searches else None
-        return self._started + (limit or math.inf) - time.monotonic()
+        return Allowance("time", limit, time.monotonic() - self._started) if limit else None
 
     def _start_control(self, is_ending: bool) -> bool:
         study, failures = self._study, self._failures
@@ -176,11 +183,12 @@ class Loop:
         call = job.calls[0]
         if point.evaluations and (seed := point.evaluations[0].seed) is not None:
             call = call._replace(seed=seed)
-        self._start(point, replace(job, calls=[call], pruner=None), True)
+        self._start(point, replace(job, calls=[call], pruner=None, cap=None), True)
         return True
 
     def _job(self, trial: Trial, folder: str) -> Job:
-        return Job.of(trial, self._study, self._logs / folder, self._slot())
+        job = Job.of(trial, self._study, self._logs / folder, self._slot())
+        return replace(job, seconds_left=clock.left) if (clock := self._clock()) else job
 
     def _slot(self) -> int:
         return next(slot for slot in itertools.count() if slot not in self._slots)
@@ -237,6 +245,8 @@ class Loop:
         if outcome.state != "interrupted":
             self.finished += 1
         self._show(trial, outcome)
+        for stray in beyond_limits(study.config, trial.metrics) if outcome.state == "done" else ():
+            study.remark(f"Accepted, though {stray}.")
         if self._expects_steps and outcome.state == "done":
             self._expects_steps = False
             if not trial.curves and study.config.objective_keys.prune:

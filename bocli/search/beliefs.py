@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from bocli.core.errors import BocliError
+from bocli.core.objective import UNMET
 from bocli.core.trial import COVERAGE, Estimate, Trial
 from bocli.core.values import Params
 from bocli.model.acquisition import normal_quantiles
 from bocli.model.arrays import Array, Indices, one_thread
+from bocli.model.composite import Composite
 from bocli.model.fit import Fit
 from bocli.search.bayes.scores import Scorer
 from bocli.search.bayes.surrogate import KEPT, Surrogate
@@ -29,6 +30,7 @@ class Beliefs:
     def __init__(self, problem: Problem):
         self._problem, self._results = problem, problem.results
         self._surrogate = Surrogate(problem, predictive=True)
+        self._values, self._model = problem.values, self._surrogate.metric
 
     @property
     def is_flat(self) -> bool:
@@ -53,12 +55,19 @@ class Beliefs:
         row = self._problem.domain.encode([params])
         if np.isinf(row).any():
             raise BocliError("This point is too far outside the space for a prediction. Give one nearer to its ranges.")
-        measured = [name for name in self._problem.config.objective.needed if np.isfinite(self._values(name)).sum() > 1]
+        objective = self._problem.config.objective
+        names = [name for name in (*objective.judged, *objective.needed) if name != UNMET or objective.has_goal]
+        measured = [name for name in dict.fromkeys(names) if np.isfinite(self._values(name)).sum() > 1]
         return {name: self.estimates(name, row)[0] for name in measured}
 
     @one_thread()
     def estimates(self, metric: str, rows: Array, with_noise: bool = True) -> list[Estimate]:
         model, x = self._model(metric), self._problem.features(rows)
+        if isinstance(model.gp, Composite):
+            draws = model.gp.draws(x, _doubt(model), with_noise).T
+            return self._summed_up(
+                metric, model, draws, np.quantile(draws, [0.5 - COVERAGE / 2, 0.5 + COVERAGE / 2], axis=1).T
+            )
         mean, sd = model.gp.predict_result(x) if with_noise else model.gp.predict(x)
         return self._in_units(metric, model, mean, sd)
 
@@ -74,7 +83,7 @@ class Beliefs:
         """The few strangest typed results, each with what a model that never saw it expects."""
         y, order, found = self._values(metric), self._known(metric), []
         for index in self._suspects(metric) if len(order) >= ENOUGH_TO_DOUBT else ():
-            if not (trial := self._results.trials[index]).origin.runner and not trial.replicates:
+            if not (trial := self._results.trials[index]).origin.runner and not trial.replicates and not trial.bounds:
                 model = self._surrogate.fit(order[order != index], y, self._surrogate.prior)
                 mean, sd = model.gp.predict_result(self._surrogate.inputs[[index]])
                 found.append((trial, self._in_units(metric, model, mean, sd)[0]))
@@ -163,34 +172,29 @@ class Beliefs:
         sloping = rises[1] > 2 * sds[1] and rises[0] > 0.1 * rises[1]
         return ("low" if inward > 0 else "high") if sloping else None
 
-    def _values(self, metric: str) -> Array:
-        """As losses, for an objective."""
-        goals = list(self._problem.config.objective.goals)
-        if metric in goals:
-            return self._results.y[:, goals.index(metric)]
-        return np.array([trial.metrics.get(metric, math.nan) for trial in self._results.trials])
-
     def _known(self, metric: str) -> Indices:
-        order = self._surrogate.order
-        return order[np.isfinite(self._values(metric)[order])]
-
-    def _model(self, metric: str) -> Fit:
-        problem, surrogate = self._problem, self._surrogate
-        if metric in problem.config.objective.goals:
-            return surrogate.objective(list(problem.config.objective.goals).index(metric))
-        return surrogate.cached(
-            ("metric", metric),
-            lambda: surrogate.fit(self._known(metric), self._values(metric), surrogate.prior, metric),
-        )
+        return self._surrogate.measured(self._values(metric))
 
     def _in_units(self, metric: str, model: Fit, mean: Array, sd: Array) -> list[Estimate]:
-        # Settings that were fitted to few results are too sure of themselves.
-        n, d = model.gp.x.shape
-        reach = ndtri(0.5 + COVERAGE / 2) * math.sqrt(1 + (d + 2) / n)
-        value = partial(self._problem.config.objective.loss, metric)
-        means = (model.warp.inverse(mean[:, None] + sd[:, None] * normal_quantiles(32)) / 32).sum(axis=1)
-        ends = np.sort(value(model.warp.inverse(mean[:, None] + sd[:, None] * [-reach, reach])), axis=1)
+        reach = ndtri(0.5 + COVERAGE / 2) * _doubt(model)
+        draws, ends = (mean[:, None] + sd[:, None] * each for each in (normal_quantiles(32), np.array([-reach, reach])))
+        return self._summed_up(metric, model, draws, ends)
+
+    def _summed_up(self, metric: str, model: Fit, draws: Array, ends: Array) -> list[Estimate]:
+        """From each point's equally likely values and the ends of its interval, on the model's scale."""
+        objective = self._problem.config.objective
+        draws, ends = (
+            objective.within_limits(metric, objective.loss(metric, model.warp.inverse(z))) for z in (draws, ends)
+        )
         return [
             Estimate(min(max(centre, low), high), low, high)
-            for centre, (low, high) in zip(value(means).tolist(), ends.tolist())
+            for centre, (low, high) in zip(
+                (draws / draws.shape[1]).sum(axis=1).tolist(), np.sort(ends, axis=1).tolist()
+            )
         ]
+
+
+def _doubt(model: Fit) -> float:
+    """Settings that were fitted to few results are too sure of themselves, by this factor."""
+    n, d = model.gp.x.shape
+    return math.sqrt(1 + (d + 2) / n)

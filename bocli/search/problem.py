@@ -12,7 +12,7 @@ import numpy as np
 from bocli.config import Config
 from bocli.core.errors import BocliError, Exhausted, counted, listing
 from bocli.core.space import Choice
-from bocli.core.trial import CRASHED, WITHDRAWN, Origin, Trial, error_bars
+from bocli.core.trial import CRASHED, SIDES, WITHDRAWN, Origin, Trial, error_bars
 from bocli.core.values import Metrics, Params, to_text
 from bocli.model.arrays import Array, Indices, Mask, Score
 from bocli.model.embedding import Embeddings
@@ -25,6 +25,7 @@ from bocli.search.encoding.domain import ALL_DIGITS, Domain
 from bocli.search.encoding.features import Features
 from bocli.search.encoding.library import Library, open_places
 from bocli.search.encoding.region import Region
+from bocli.store.costs import Allowance
 from bocli.store.earlier import Earlier, outdated_studies
 from bocli.store.ledger import Ledger
 
@@ -43,6 +44,7 @@ class Results(NamedTuple):
     trials: list[Trial]
     x: Array  # (trial, parameter)
     y: Array  # (trial, objective), to be minimised
+    known: Mask  # (trial, objective): where it is not, `y` has the worst of the others
     excess: Array  # (trial, requirement): at most 0 where it is met, and NaN where it was not measured
     allowed: Mask  # (trial,): whether today's space and constraints let it be the best
     counts: Array  # (trial,): the replicates that it is the mean of
@@ -52,6 +54,11 @@ class Results(NamedTuple):
     def feasible(self) -> Mask:
         return (self.excess <= 0).all(axis=1) & self.allowed
 
+    @property
+    def undecided(self) -> Mask:
+        """Whether it awaits a requirement's metric, and has missed no other."""
+        return np.isnan(self.excess).any(axis=1) & ~(self.excess > 0).any(axis=1) & self.allowed
+
     def ranking(self) -> Indices:
         """Best first, as the dataset ranks them."""
         order = ranking(self.y, self.excess)
@@ -59,7 +66,8 @@ class Results(NamedTuple):
 
     @property
     def has_signal(self) -> bool:
-        return bool((self.y != self.y[:1]).any() or (not self.feasible.any() and (self.excess < self.excess[:1]).any()))
+        least = np.fmin.reduce(self.excess, initial=math.inf)
+        return bool((self.y != self.y[:1]).any() or (not self.feasible.any() and (self.excess > least).any()))
 
 
 @dataclass
@@ -73,6 +81,7 @@ class Problem:
     count: int = 1  # and the trials left in that batch.
     remark: Callable[[str], None] = lambda text: None
     files: Sequence[Earlier] = ()  # The studies of `learn_from`.
+    clock: Allowance | None = None  # The time limit of the run that asks.
 
     def cached(self, slot: Hashable, key: Any, compute: Callable[[], T]) -> T:
         """Keeps one value a slot. `key` must cover all that it depends on, or a resumed run would differ."""
@@ -170,6 +179,27 @@ class Problem:
             return np.zeros(len(places))
         return np.array(error_bars([self.results.trials[place] for place in places], metric), dtype=float)
 
+    def sides(self, metric: str) -> Array:
+        """For each result, 1 if its value, or loss for a goal, is only the least that it can be, and -1 if the most."""
+        signs = [
+            SIDES[t.bounds.get(metric, "")] if t.bounds and not t.has_instances else 0 for t in self.results.trials
+        ]
+        return self.config.objective.loss(metric, np.array(signs, dtype=float))
+
+    def excess_sides(self) -> Array:
+        """The same of each result and requirement."""
+        trials = self.results.trials
+        if not any(trial.bounds for trial in trials):
+            return np.zeros(self.results.excess.shape)
+        return np.nan_to_num(np.sign(self.results.excess - self.excess([trial.metrics for trial in trials])))
+
+    def values(self, metric: str) -> Array:
+        """Of each result, as losses for a goal; NaN where it was not measured."""
+        results, goals = self.results, list(self.config.objective.goals)
+        if metric in goals:
+            return np.where(results.known, results.y, math.nan)[:, goals.index(metric)]
+        return np.array([trial.metrics.get(metric, math.nan) for trial in results.trials])
+
     def excess(self, results: Sequence[Metrics]) -> Array:
         """(result, requirement), as in `Results`."""
         rules = self.config.objective.requirements
@@ -180,6 +210,19 @@ class Problem:
                 measured = rule.excess(values, np)
             excess[:, column] = np.where(np.isfinite(measured), measured, math.nan)
         return excess
+
+    def derived(self, rows: Array, metrics: dict[str, Array]) -> dict[str, Array]:
+        """Each formula that these metrics and the rows' parameters give; NaN where it is undefined."""
+        objective, formulas, space = self.config.objective, self.config.objective.derive, self.config.space
+        values = (
+            self.domain.columns(rows, {name for each in formulas.values() for name in each.names & space.keys()})
+            | metrics
+        )
+        for name, formula in formulas.items():
+            if formula.names <= values.keys():
+                with np.errstate(all="ignore"):
+                    values[name] = objective.within_limits(name, formula.of_columns(values, np) + np.zeros(len(rows)))
+        return values
 
     def is_new(self, params: Params) -> bool:
         return not self.ledger.taken.get(self.config.space.key(params))
@@ -234,18 +277,29 @@ class Problem:
         config = self.config
         pruned = self.ledger.having("pruned") if self.ledger.counts["pruned"] else []
         pruned = [trial for trial in pruned if trial.origin.why != "repeat"]
-        scored = [*self.ledger.dataset.points, *(t for t in pruned if config.objective.is_measured(t.metrics))]
+        dataset, objective = self.ledger.dataset, config.objective
+        scored = [*dataset.points, *dataset.unranked, *(t for t in pruned if objective.is_measured(t.metrics))]
         scored.sort(key=lambda trial: trial.id)
         trials, x = self._encode(scored)
-        y = np.array(list(map(self.ledger.dataset.losses, trials))).reshape(len(trials), len(config.objective.goals))
+        y = np.array(list(map(self._losses if dataset.unranked else dataset.losses, trials)), dtype=float)
+        known = ~np.isnan(y := y.reshape(len(trials), len(objective.goals)))
+        y = np.where(known, y, np.nan_to_num(np.fmax.reduce(y, initial=math.nan)))
         if pruned:
-            from bocli.search.curves import extrapolate, over_all_instances
+            from bocli.search.pruning.curves import extrapolate
+            from bocli.search.pruning.racing import over_all_instances
 
             y[:, 0] = extrapolate(trials, y[:, 0], config.objective)
             y[:, 0] = over_all_instances(trials, y[:, 0], config.objective)
-        excess = self.excess([trial.metrics for trial in trials])
+        excess = self.excess([next(objective.cases(trial)) for trial in trials])
         allowed = np.array(list(map(self.ledger.is_allowed, trials)), dtype=bool)
         counts = np.array([len(trial.replicates) or 1 for trial in trials], dtype=float)
         _, crashed = self._encode(self.ledger.having(*CRASHED))
         # If today's rules leave no result, the search still needs something to beat.
-        return Results(trials, x, y, excess, allowed | ~allowed.any(), counts, crashed)
+        return Results(trials, x, y, known, excess, allowed | ~allowed.any(), counts, crashed)
+
+    def _losses(self, trial: Trial) -> Sequence[float]:
+        """NaN for a goal that it lacks."""
+        objective = self.config.objective
+        if objective.is_measured(trial.metrics):
+            return self.ledger.dataset.losses(trial)
+        return [objective.loss(name, trial.metrics.get(name, math.nan)) for name in objective.goals]

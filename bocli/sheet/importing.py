@@ -7,10 +7,11 @@ from contextlib import suppress
 
 from bocli.config import Config, entry
 from bocli.config.columns import declared_unit, is_numeric, refuse_conflict
+from bocli.config.results import Reading, beyond_limits, read_result
 from bocli.config.sheets import MAX_FAULTS, Sheet
 from bocli.core.errors import BocliError, counted, listing
 from bocli.core.trial import CRASHED, FINISHED, Origin, Trial
-from bocli.core.values import Metrics, Params, to_number, to_text
+from bocli.core.values import Params, to_number, to_text
 from bocli.sheet import ids
 from bocli.sheet.marks import Mark, Marker, Point, digest
 from bocli.sheet.rows import NEW, Row, correction
@@ -108,16 +109,21 @@ class _Importer:
         params = row.point(self._config, trial)
         note = row.note if row.note and row.note != read_back(trial.note) else trial.note
         if trial.state in (*FINISHED, "discarded"):
+            reading = read_result(self._config, row.result)
             self._compare(row, trial, params)
+            if {*row.failed} & {*self._config.objective.awaited(trial)} & {*self._config.objective.essential}:
+                self._study.record(reading.onto(trial._replace(state="failed", note=note)))
+                return RECORDED
+            if self._complete(trial._replace(note=note), "done", reading) == COMPLETED:
+                return COMPLETED
             fate = KNOWN
         else:
             self._claims.append(ids.Claim(row, trial, params))
             self._notice_changes(trial, params)
             fate = RECORDED if row.has_ended else EMPTY
         if fate == RECORDED:
-            state, metrics = row.outcome(self._config)
-            bars = entry.read_error_bars(self._config, row.result)
-            self._study.record(trial._replace(state=state, params=params, metrics=metrics, error_bars=bars, note=note))
+            state, reading = row.outcome(self._config)
+            self._record(reading.onto(trial._replace(state=state, params=params, note=note)))
             self._finished_at[trial.id] = row.line
         elif (params, note) != (trial.params, trial.note):
             self._study.record(trial._replace(params=params, note=note))
@@ -125,7 +131,8 @@ class _Importer:
 
     def _compare(self, row: Row, trial: Trial, params: Params) -> None:
         """Refuses a row that disagrees with a finished trial."""
-        entry.read_metrics(self._config, row.result, whole=False)
+        if trial.state == "done" and trial.id not in self._finished_at:  # It may gain metrics.
+            row = row._replace(result={name: cell for name, cell in row.result.items() if name in trial.metrics})
         is_failed_anew = row.state in CRASHED and not row.result and trial.state not in (*CRASHED, "discarded")
         if not row.changes(trial, params) and not is_failed_anew:
             return
@@ -134,7 +141,7 @@ class _Importer:
                 f"Line {self._finished_at[trial.id]} has the id {trial.id} too. "
                 "Correct one of them, or leave this id empty to add a replicate."
             )
-        command = correction(self._config, trial, row, params)
+        command = correction(trial, row, params)
         raise BocliError(
             f"Trial {trial.id} is already {trial.state}, and this row disagrees with it. If it is a correction, run "
             f"`{command}`{' and empty the id' if command.startswith('bocli discard') else ''}. "
@@ -160,9 +167,8 @@ class _Importer:
         if not row.params:
             raise BocliError("This row has a result, but no id and no parameters. Add them, or remove the row.")
         params = row.own_point(self._config)
-        state, metrics = row.outcome(self._config)
-        bars = entry.read_error_bars(self._config, row.result)
-        self._points.append(Point(row, params, state, metrics, self._marker(params, metrics), bars))
+        state, reading = row.outcome(self._config)
+        self._points.append(Point(row, params, state, reading, self._marker(params, reading.metrics)))
 
     def _take_own_points(self) -> None:
         earlier = [t for t in self._ledger.trials.values() if t.origin.sheet and t.id not in self._named]
@@ -174,9 +180,9 @@ class _Importer:
         measured = {key(trial.params): trial.id for trial in earlier if trial.state == "done"}
         fresh: list[Trial] = []
         first_id, today = self._ledger.next_id, self._ledger.today["config"]
-        for row, params, state, metrics, mark, bars in self._points:
+        for row, params, state, reading, mark in self._points:
             if trial := known.get(row.line):
-                self.fates[self._complete(trial, state, metrics, bars)] += 1
+                self.fates[self._complete(trial, state, reading)] += 1
                 continue
             self._notice_strays(params)
             if measured and (twin := measured.get(key(params))):
@@ -185,7 +191,9 @@ class _Importer:
                 )
             origin = Origin(sheet=":".join((*mark, family, file)))
             id, note = first_id + len(fresh), row.note or ""
-            fresh.append(Trial(id, state, params, metrics, note, origin, config=today, error_bars=bars))
+            metrics, bars, bounds = reading
+            fresh.append(Trial(id, state, params, metrics, note, origin, config=today, error_bars=bars, bounds=bounds))
+            self._notice_result(fresh[-1])
         self._study.record_all(fresh)
         self.fates.update(RECORDED for _ in fresh)
 
@@ -210,18 +218,29 @@ class _Importer:
         before = " ".join(f"{name}={to_text(values[name])}" for name in names if name in values) or "no such result"
         return (
             f"Does this row correct trial {trial.id}, which an earlier import brought with {before}? "
-            f"If so, run `{correction(self._config, trial, point.row, params)}`."
+            f"If so, run `{correction(trial, point.row, params)}`."
         )
 
-    def _complete(self, trial: Trial, state: str, metrics: Metrics, bars: Metrics) -> str:
-        """A known row may have gained a metric, or have another error bar."""
-        bars = {name: bar for name, bar in bars.items() if trial.metrics.get(name, metrics[name]) == metrics[name]}
-        if trial.state != state or (
-            metrics.keys() <= trial.metrics.keys() and bars.items() <= trial.error_bars.items()
-        ):
+    def _complete(self, trial: Trial, state: str, reading: Reading) -> str:
+        """A known row may have gained a metric, or have another error bar or sign of a bound."""
+        same = {name for name, value in reading.metrics.items() if trial.metrics.get(name, value) == value}
+        metrics, bars, bounds = reading.only(same)
+        completed = trial._replace(
+            metrics=trial.metrics | metrics, error_bars={**trial.error_bars, **bars}, bounds={**trial.bounds, **bounds}
+        )
+        if trial.state != state or completed == trial:
             return KNOWN
-        self._study.record(trial._replace(metrics=metrics | trial.metrics, error_bars={**trial.error_bars, **bars}))
+        self._record(completed)
         return COMPLETED
+
+    def _record(self, trial: Trial) -> None:
+        self._notice_result(self._study.record(trial))
+
+    def _notice_result(self, trial: Trial) -> None:
+        if awaited := self._config.objective.awaited(trial):
+            self._notice("Not every metric is in yet for {}", f"trial {trial.id} awaits {listing(awaited)}")
+        for stray in beyond_limits(self._config, trial.metrics):
+            self._notice("Accepted {} beyond the limits", stray)
 
     def _notice_strays(self, params: Params) -> None:
         if stray := next(entry.strays(self._config, params), None):

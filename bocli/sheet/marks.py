@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from bocli.config import Config
+from bocli.config.results import Reading
 from bocli.core.trial import Trial
 from bocli.core.values import Metrics, Params, Value
 from bocli.sheet.rows import Row
@@ -30,15 +31,19 @@ class Point(NamedTuple):
     row: Row
     params: Params
     state: str
-    metrics: Metrics
+    reading: Reading
     mark: tuple[str, str]  # Its core and its rest.
-    error_bars: Metrics
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.reading.metrics
 
 
 class Marker:
     def __init__(self, config: Config):
-        self._core = sorted([*config.space, *config.objective.goals])
-        self._rest = sorted({*config.objective.metrics} - {*config.objective.goals})
+        self._config, essential = config, config.objective.essential
+        self._core = sorted([*config.space, *essential])
+        self._rest = sorted({*config.objective.metrics} - {*essential})
 
     def __call__(self, params: Params, metrics: Metrics) -> tuple[str, str]:
         core = digest(",".join(texts(metrics | params, self._core)))
@@ -46,7 +51,7 @@ class Marker:
             return core, ""
         return core, digest(",".join(map("{}={}".format, names, texts(metrics, names))))
 
-    def recognise(self, points: list[Point], trials: Iterable[Trial]) -> dict[int, Trial]:
+    def recognise(self, points: list[Point], trials: Sequence[Trial]) -> dict[int, Trial]:
         """By line. No trial stands for two rows, and the closest matches are made first."""
         known: dict[int, Trial] = {}
         cores = {point.mark[0] for point in points}
@@ -69,7 +74,28 @@ class Marker:
         for length in (2, 1):  # The core alone outlasts a metric's column that is added or removed.
             match(Mark.of, length)  # The mark that it came with outlasts an amendment,
             match(lambda trial: self(trial.params, trial.metrics), length)  # and its present one a new parameter.
+        self._recognise_parts(points, trials, known)
         return known
+
+    def _recognise_parts(self, points: list[Point], trials: Sequence[Trial], known: dict[int, Trial]) -> None:
+        """Adds the rows that have since gained a goal, and those of an older version that lacked one."""
+        space, essential, taken = (
+            self._config.space,
+            {*self._config.objective.essential},
+            {t.id for t in known.values()},
+        )
+        unknown = [point for point in points if point.row.line not in known and point.state == "done"]
+        has_parts = any(not essential <= point.metrics.keys() for point in unknown)
+        waiting: defaultdict[Hashable, list[Trial]] = defaultdict(list)
+        for trial in trials if unknown else ():
+            if trial.state == "done" and trial.id not in taken and (has_parts or not essential <= trial.metrics.keys()):
+                waiting[texts(trial.params, space)].append(trial)
+        for point in unknown if waiting else ():
+            for trial in (same := waiting.get(texts(point.params, space), [])):
+                shared = [name for name in point.metrics if name in trial.metrics]
+                if not essential <= {*shared} and texts(point.metrics, shared) == texts(trial.metrics, shared):
+                    known[point.row.line] = same.pop(same.index(trial))
+                    break
 
     def _rest_agrees(self, point: Point, metrics: Mapping[str, float]) -> bool:
         had = [name for name in self._rest if name in metrics]

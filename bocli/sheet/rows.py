@@ -9,10 +9,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bocli.config import Config, entry
+from bocli.config.results import Reading, read_result
 from bocli.core.errors import BocliError, near_miss
 from bocli.core.space import ABSENT, Choice, Space
 from bocli.core.trial import CRASHED, Trial
-from bocli.core.values import Metrics, Params, Value, split_error_bar, to_number, to_text
+from bocli.core.values import Params, Value, split_bound, split_error_bar, to_number, to_text
 from bocli.sheet.writing import read_back
 from bocli.table.numbers import BLANK
 
@@ -38,7 +39,7 @@ class Row(NamedTuple):
         params = {name: cells[name] for name in config.space if name in cells}
         result = {name: cells[name] for name in config.objective.metrics if name in cells}
         failed = [name for name, cell in result.items() if cell.lower() == "failed"]
-        if failed and config.objective.goals.keys() & failed:  # Beside a failure, `n/a` or a dash says the same.
+        if failed and {*config.objective.essential} & {*failed}:  # Beside a failure, `n/a` or a dash says the same.
             failed = [name for name, cell in result.items() if not re.match(r"\W*\d", cell)]
         for name in failed:
             del result[name]
@@ -48,20 +49,14 @@ class Row(NamedTuple):
     def has_ended(self) -> bool:
         return bool(self.result or self.failed or self.state in CRASHED)
 
-    def outcome(self, config: Config) -> tuple[str, Metrics]:
-        """The state and the metrics. A trial is done if it has its objectives, whatever else failed."""
-        objective = config.objective
-        if not self.failed and not self.state:
-            return "done", entry.read_metrics(config, self.result)
-        metrics = entry.read_metrics(config, self.result, whole=False)
-        is_measured = objective.is_measured(metrics)
+    def outcome(self, config: Config) -> tuple[str, Reading]:
+        """With the state. A trial is done if it has its objectives, whatever else failed, or while they are awaited."""
+        objective, reading = config.objective, read_result(config, self.result)
+        is_measured = reading.metrics.keys() >= {*objective.essential}
         if is_measured and self.state in CRASHED:
             raise BocliError(f"This row has a result, but its state is {self.state}. Empty one of the two.")
-        if not is_measured and (self.state in CRASHED or any(name in objective.needed for name in self.failed)):
-            return "failed", metrics
-        if not is_measured or self.state != "done":  # Refuses the cells that were merely left empty.
-            entry.read_metrics(config, self.result, dict.fromkeys(self.failed, 0.0))
-        return "done", metrics
+        has_failed = self.state in CRASHED or any(name in objective.needed for name in self.failed)
+        return "failed" if not self.result or (has_failed and not is_measured) else "done", reading
 
     def own_point(self, config: Config) -> Params:
         """Of a row without an id, which may be a control, or a recipe with its unused parts left blank."""
@@ -89,14 +84,13 @@ class Row(NamedTuple):
         )
 
 
-def correction(config: Config, trial: Trial, row: Row, params: Params) -> str:
-    """The command that makes way for the row. `amend` gives a trial either all its needed metrics or none."""
+def correction(trial: Trial, row: Row, params: Params) -> str:
+    """The command that makes way for the row."""
     changes = row.changes(trial, params)
     words = [f"{name}={text}" for name, text in changes.items() if name not in row.failed]
-    is_whole = {*config.objective.needed} <= trial.metrics.keys() | row.result.keys()
     if row.has_ended and not row.result:
         words += ["--failed"] * (trial.state not in CRASHED or bool(trial.metrics))
-    elif changes.keys() & row.failed or (changes.keys() & row.result and not is_whole):
+    elif changes.keys() & row.failed or (changes.keys() & row.result and row.failed and trial.state in CRASHED):
         words = []
     return f"bocli amend {trial.id} {shlex.join(words)}" if words else f"bocli discard {trial.id}"
 
@@ -134,7 +128,8 @@ def _is_unchanged(config: Config, trial: Trial, name: str, cell: str) -> bool:
 
 def _shows_result(cell: str, trial: Trial, metric: str) -> bool:
     """A cell without an error bar says nothing of it."""
-    return all(map(_shows, split_error_bar(cell), (trial.metrics.get(metric, ""), trial.error_bars.get(metric, ""))))
+    (sign, rest), values = split_bound(cell), (trial.metrics.get(metric, ""), trial.error_bars.get(metric, ""))
+    return sign == trial.bounds.get(metric, "") and all(map(_shows, split_error_bar(rest), values))
 
 
 def _shows(cell: str, value: Value) -> bool:

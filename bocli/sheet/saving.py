@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from bocli.config import entry
 from bocli.config.columns import is_numeric, titles_of
+from bocli.config.results import read_result
 from bocli.config.sheets import read_sheet
 from bocli.core.errors import BocliError
 from bocli.core.trial import BAR
@@ -62,7 +62,7 @@ def _is_in_history(path: Path, study: Study) -> bool:
             row = Row.of(config, line, cells)
             if not (trial := trials.get(row.id or "")) or row.note not in (None, read_back(trial.note)):
                 return False
-            entry.read_metrics(config, row.result, whole=False)
+            read_result(config, row.result)
             if row.changes(trial, row.point(config, trial)) or (row.has_ended and trial.is_waiting):
                 return False
     except BocliError:

@@ -107,7 +107,7 @@ class Comparison:
         return texts(point.params, self._config.space)
 
     def _result(self, point: Point | Trial) -> tuple[str, ...]:
-        return texts(point.metrics, self._config.objective.goals)
+        return texts(point.metrics, self._config.objective.essential)
 
     def _cells(self, point: Point | Trial) -> tuple[str, ...]:
         return self._place(point) + self._result(point)

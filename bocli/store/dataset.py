@@ -30,6 +30,7 @@ class Dataset:
         self._first_try: Hashable = None
         self._rounds: dict[str, dict[Hashable, Trial]] = {}
         self.failures: Counter[Hashable] = Counter()  # Of each point's confirmations.
+        self.unranked: list[Trial] = []  # Results that lack a goal.
         # Whether a point's results vary. None while nothing tells.
         self.varies: bool | None = None if self._known_noise is None else self._known_noise > 0
         for trial in trials:
@@ -42,7 +43,10 @@ class Dataset:
             self._forget("_leader", "_contenders")
         if trial.state == "pruned" and trial.origin.why == "repeat" and self.varies is None:
             self.varies = False  # It was ended because its instances gave the same again.
-        if trial.state != "done" or not self._objective.is_measured(trial.metrics):
+        if trial.state != "done":
+            return
+        if not self._objective.is_measured(trial.metrics):
+            self.unranked.append(trial)
             return
         key = self.key(trial)
         old, trials = self._points.get(key), self._trials.setdefault(key, [])
@@ -67,7 +71,8 @@ class Dataset:
 
     def _add_replicate(self, key: Hashable, trial: Trial) -> None:
         first, self._replicated[key] = self._trials[key][0], None
-        if any(first.metrics.get(name) != trial.metrics.get(name) for name in self._objective.needed):
+        shared = first.metrics.keys() & trial.metrics.keys() & {*self._objective.needed}
+        if any(first.metrics[name] != trial.metrics[name] for name in shared):
             self.varies = True
         elif self.varies is None and any(t.origin.why in REPEATS or t.origin.runner for t in (first, trial)):
             self.varies = False  # Two typed results may well be equal by their rounding, or be one row twice.
@@ -137,7 +142,9 @@ class Dataset:
         """Whether it can be the best. Not if it mostly fails when it is measured again."""
         if self.failures and self.failures[self.key(point)] > (len(point.replicates) if point.confirmed else 0):
             return False
-        return self._objective.is_feasible(point.metrics) and self._is_allowed(point)
+        if point.bounds and self._objective.may_be_worse(point):
+            return False
+        return self._objective.is_feasible(point) and self._is_allowed(point)
 
     @property
     def best(self) -> Trial | None:

@@ -43,6 +43,8 @@ def define(config: Config, last: Event, written: str | None, files: Mapping[str,
         **meaning,
         "method": config.search.method,
     }
+    if config.objective_keys.derive or "derive" in last:
+        definition["derive"] = [f"{name} = {text}" for name, text in config.objective_keys.derive.items()]
     if files or "files" in last:
         definition["files"] = dict(last["files"] if files is None else files)
     return definition | {"config": config_mark(definition)}
@@ -88,7 +90,9 @@ def mismatch(old: Event, trials: Collection[Trial], config: Config, where: objec
             f"Change the version back to go on with those results, {afresh}."
         )
     added = config.objective.goals.keys() - old["goals"].keys()
-    if added and any(t.state == "done" and not t.outdated and not added <= t.metrics.keys() for t in trials):
+    sources = set(config.objective.sources(*added))
+    done = [trial.metrics.keys() for trial in trials if trial.state == "done" and not trial.outdated] if added else []
+    if done and not any(added <= names or sources <= names for names in done):
         return (
             f"{where} was recorded for the metric {listing(old['goals'])}, and the config asks for "
             f"{listing(config.objective.goals)}. Change the objective back to go on with those results, {afresh}."
@@ -124,8 +128,8 @@ def changes(ledger: Ledger, config: Config) -> Iterator[str]:
             was = f"was {old['space'][name]}, and is now {now}" if len(now) < LONGEST else "has other choices now"
             yield f"{name} {was}{kept}"
     is_measured_alike = old.get("command") and new["command"] and not differences(old, new)
-    for key in ("goals", "constraints", "require", *(() if is_measured_alike else MEANING), "method"):
-        if old.get(key, new[key]) != new[key]:
+    for key in ("goals", "derive", "constraints", "require", *(() if is_measured_alike else MEANING), "method"):
+        if key in old and old[key] != new[key]:
             yield f"{key} was {_shown(old[key])}, and is now {_shown(new[key])}"
 
 

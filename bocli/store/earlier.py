@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from bocli.config import Config, entry
 from bocli.config.columns import is_numeric
+from bocli.config.results import read_result
 from bocli.config.sheets import read_sheet
 from bocli.core.errors import BocliError, listing
 from bocli.core.files import MAX_BYTES, NamedFile
@@ -179,17 +180,19 @@ def _of_sheet(file: NamedFile, config: Config) -> Earlier:
         faults += [(line, fault) for fault in _mistyped(cells, config)]
     if faults:
         raise BocliError("{}:{}: {}".format(sheet.name, *min(faults)))
-    return Earlier(file.name, _points([cells for cells, _ in rows], config), [metrics for _, metrics in rows])
+    points = _points([cells for cells, _ in rows], config)
+    results = [metrics and config.objective.derived(point, metrics) for point, (_, metrics) in zip(points, rows)]
+    return Earlier(file.name, points, results)
 
 
 def _result(cells: Mapping[str, str], config: Config) -> Iterator[Metrics]:
     """None for a row that has none yet, or was withdrawn."""
     given = {name: cells[name] for name in config.objective.metrics if name in cells}
     failed, state = {name for name, cell in given.items() if cell.lower() == "failed"}, cells.get("state", "").lower()
-    if state in (*CRASHED, "pruned") or failed & config.objective.goals.keys():
+    if state in (*CRASHED, "pruned") or failed & {*config.objective.essential}:
         yield {}
     elif given and state != "discarded":
-        yield entry.read_metrics(config, {name: given[name] for name in given.keys() - failed}, whole=False)
+        yield read_result(config, {name: given[name] for name in given.keys() - failed}).metrics
 
 
 def _mistyped(cells: Mapping[str, str], config: Config) -> Iterator[str]:

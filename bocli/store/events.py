@@ -31,7 +31,7 @@ KEYS_BY_TYPE = {
         *("version", "instead_of", "rule", "reason", "time", "uid", "rev", "config", "kept_for"),
         *("note", "error", "logs", "runner", "why", "model", "round", "sheet", "instance"),
     ),
-    dict: ("goals", "space", "params", "metrics", "curves", "units", "error_bars", "marks", "files"),
+    dict: ("goals", "space", "params", "metrics", "curves", "units", "error_bars", "bounds", "marks", "files"),
     list: ("retry", "evaluations", "repeats", "curve", "constraints"),
 }
 TYPES = {key: kind for kind, keys in KEYS_BY_TYPE.items() for key in keys}
@@ -64,6 +64,8 @@ def event_for(trial: Trial, old: Trial | None, kind: str = "") -> Event:
     _add_changes(event, Origin._fields, trial.origin, old.origin)
     if trial.error_bars != old.error_bars:
         event["error_bars"] = dict(trial.error_bars)
+    if trial.bounds != old.bounds:
+        event["bounds"] = dict(trial.bounds)
     if trial.evaluations and (
         trial.evaluations != (Evaluation(trial.metrics),)
         if kind in ("result", "merged")
@@ -151,6 +153,9 @@ def trial_after(event: Event, old: Trial | None, definition: Event) -> Trial:
         evaluations = _evaluations(event, definition)
     elif metrics == old.metrics:
         evaluations = old.evaluations
+    elif old.metrics and old.evaluations and metrics.items() > old.metrics.items():  # A result has come in parts.
+        added = {name: value for name, value in metrics.items() if name not in old.metrics}
+        evaluations = tuple(each._replace(metrics=each.metrics | added) for each in old.evaluations)
     else:  # A correction takes the place of all that was measured.
         evaluations = (Evaluation(metrics, old.seconds, curves=old.curves, units=old.units),)
     error = "" if state == "done" else get("error", old.error)
@@ -158,8 +163,8 @@ def trial_after(event: Event, old: Trial | None, definition: Event) -> Trial:
     config, kept_for = get("config", old.config), get("kept_for", old.kept_for)
     if "rev" not in event and (not config or (old.is_waiting and (origin.runner or "metrics" in event))):
         config = definition.get("config", "")  # Format 1 goes by the last `study` event.
-    id, bars = event["id"], get("error_bars", old.error_bars)
-    return Trial(id, state, params, metrics, note, origin, evaluations, error, logs, config, kept_for, False, bars)
+    id, doubts = event["id"], (get("error_bars", old.error_bars), get("bounds", old.bounds))
+    return Trial(id, state, params, metrics, note, origin, evaluations, error, logs, config, kept_for, False, *doubts)
 
 
 def _evaluations(result: Event, definition: Event) -> tuple[Evaluation, ...]:
@@ -239,6 +244,7 @@ CONTENTS: dict[str, Any] = {
     "params": lambda params: VALUES.issuperset(map(type, params.values())),
     "metrics": lambda metrics: _are_numbers(metrics.values()),
     "error_bars": lambda bars: _are_numbers(bars.values()) and min(bars.values(), default=0) >= 0,
+    "bounds": lambda bounds: all(sign in ("<", ">") for sign in bounds.values()),
     "duration": _is_number,
     "seconds": _is_number,
     "command": lambda command: type(command) in (str, type(None)),

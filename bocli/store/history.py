@@ -176,7 +176,10 @@ class History:
         )
         if is_anew and (trial.config != today or trial.kept_for):
             trial = trial._replace(config=today, kept_for="")
-        self._write_trial(event_for(trial, old), "" if old else os.urandom(6).hex())
+        stored = self._ledger.stored(trial.id)
+        self._write_trial(
+            event_for(self._config.objective.as_measured(trial, stored), stored), "" if old else os.urandom(6).hex()
+        )
 
     def _is_made_anew(self, trial: Trial, old: Trial) -> bool:
         """Whether today's config is the one that accepts its point, or the one by which it is measured."""

@@ -38,6 +38,7 @@ class Ledger:
         self.finish_order: dict[int, None] = {}
         self.corrections = 0  # Rises whenever a finished trial changes.
         self.withdrawals = 0  # Rises whenever a point becomes free again.
+        self._underived: dict[int, Trial] = {}
         self._comparable: set[str] = set()  # The marks of the configs that have today's objective,
         self._as_strict: set[str] = set()  # and of those that have today's space and constraints.
 
@@ -78,6 +79,10 @@ class Ledger:
     def dataset_of(self, trials: Iterable[Trial]) -> Dataset:
         return Dataset(self._config, trials, self.is_allowed)
 
+    def stored(self, id: int) -> Trial | None:
+        """As the history has it, without what formulas add."""
+        return self._underived.get(id) or self.trials.get(id)
+
     def is_allowed(self, trial: Trial) -> bool:
         """Whether no constraint, bound or choice that has changed since it was recorded rules it out."""
         if trial.config in self._as_strict:
@@ -109,11 +114,14 @@ class Ledger:
         elif event["event"] == "stopped":
             self.stop = Stop(event.get("rule", ""), event["reason"], tuple(event.get("retry", ())))
         else:
-            id = event["id"]
-            trial = trial_after(event, self.trials.get(id), self.definition)
+            id, objective = event["id"], self._config.objective
+            trial = trial_after(event, self.stored(id), self.definition)
             params = self._config.space.backfilled(trial.params)
             self.stamps[id] = event.get("uid", ""), event.get("rev", "")
-            self._put(trial if params is trial.params else trial._replace(params=params))
+            trial = trial if params is trial.params else trial._replace(params=params)
+            if objective.derive:
+                self._underived[id] = trial
+            self._put(objective.with_derived(trial))
 
     def judge(self, today: Event) -> None:
         """Sets each recorded config beside today's. Call it after `study` events, which may change what that is."""

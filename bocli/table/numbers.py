@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
 
-from bocli.core.values import split_error_bar, to_number
+from bocli.core.values import split_bound, split_error_bar, to_number
 
 # Either 1200 or 1.2, depending on the country.
 TWO_WAYS = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[.,])\d{3}")
@@ -47,6 +47,9 @@ def plain(cell: str, mark: str | None) -> str:
     """With a decimal point and no grouping. Raises ValueError for a number that can be read in two ways."""
     if len(parts := split_error_bar(cell)) > 1:
         return " ± ".join(plain(part, mark) for part in parts)
+    sign, number = split_bound(cell)
+    if sign and not split_bound(number)[0]:
+        return sign + plain(number, mark)
     if match := TWO_WAYS.fullmatch(cell):
         if match["mark"] != mark:
             whole = cell.replace(match["mark"], "")
@@ -84,5 +87,5 @@ def _floats(cells: Sequence[str], mark: str | None, column: int) -> Sequence[flo
 
 
 def _shown_marks(cell: str) -> list[str]:
-    parts = [part for part in split_error_bar(cell) if not TWO_WAYS.fullmatch(part)]
+    parts = [part for part in split_error_bar(split_bound(cell)[1]) if not TWO_WAYS.fullmatch(part)]
     return [match["mark"] for part in parts if (match := FRACTION.fullmatch(part) or GROUPED.fullmatch(part))]

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bocli.config import Config
-from bocli.config.pattern import RUN_TIME, compile_pattern
+from bocli.config.pattern import compile_pattern
+from bocli.core.objective import RUN_TIME
 from bocli.run.reading.mentions import Name, bare_number
 from bocli.run.reading.pattern import Group
 from bocli.run.reading.quantity import NotFinite, Quantity, Unreadable
@@ -19,13 +20,13 @@ class MetricReader:
     names: list[str]
     needed: list[str]  # A trial fails without these. The first is an objective.
     pattern: re.Pattern[str] | None
-    groups: Mapping[str, int]  # Of the pattern, by metric.
+    groups: Mapping[str, int]  # Of the pattern, by metric or by the name of the step.
     result_file: str | None
 
     @classmethod
     def of(cls, config: Config) -> "MetricReader":
         keys, objective = config.objective_keys, config.objective
-        pattern, groups = compile_pattern(keys.pattern, objective.metrics) if keys.pattern else (None, {})
+        pattern, groups = compile_pattern(keys.pattern, objective.metrics, keys.step) if keys.pattern else (None, {})
         return cls(objective.metrics, objective.needed, pattern, groups, keys.result_file)
 
     def read(self, files: list[Path], seconds: float) -> dict[str, Quantity]:
@@ -39,20 +40,24 @@ class MetricReader:
                     raise
         return quantities
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether `seconds` is the run time, and not what the command says."""
+        return RUN_TIME not in self.groups and not self.result_file
+
     def finder(self, name: str) -> Group | Name:
         if self.pattern and name in self.groups:
             return Group(name, self.pattern, self.groups[name])
         return Name(name, self.names)
 
     def _find(self, name: str, files: list[Path], seconds: float) -> Quantity:
-        may_be_timed = name == RUN_TIME and name not in self.groups
-        if may_be_timed and not self.result_file:
+        if name == RUN_TIME and self.is_timed:
             return Quantity(seconds)
         for quantity in self._candidates(name, files):
             if quantity:
                 self._require_finite_ends(name, files[1:])
                 return quantity
-        if may_be_timed and len(self.names) > 1:  # The file is for the others.
+        if name == RUN_TIME and name not in self.groups and len(self.names) > 1:  # The file is for the others.
             return Quantity(seconds, RUN_TIME_UNIT)
         if self.result_file:
             raise Unreadable(f"the command did not write {name} to {self.result_file}. Check objective.result_file")

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from bocli.core.units import is_unit
-from bocli.core.values import NUMBER, quoted
+from bocli.core.values import NUMBER, quoted, to_number
 from bocli.run.reading import output
 from bocli.run.reading.quantity import NO_NUMBER, REACH, NotFinite, Quantity, Unreadable, read_quantity
 
@@ -51,6 +51,10 @@ class Group:
 
     def in_text(self, text: str) -> Quantity | None:
         return self._read(match) if (match := self._last(text)) else None
+
+    def counter(self, text: str) -> float | None:
+        """A step, which is just what the group holds. Raises ValueError."""
+        return float(to_number(match[self._number])) if (match := self._last(text)) else None
 
     def _last(self, text: str) -> re.Match[str] | None:
         matches = deque((match for match in self._regex.finditer(text) if match[self._number] is not None), 1)

@@ -7,7 +7,7 @@ from bocli.model.priors import Modes, Trust, Widths
 
 
 class Policy(NamedTuple):
-    """How widely to search. Nothing reads the budget, so a study that is extended, or has none, loses nothing."""
+    """How widely to search. It reads no count of trials, so a study that is extended, or has none, loses nothing."""
 
     first_exploration: float  # The weight on the model's standard deviation, where plain expected improvement has 1.
     last_exploration: float
@@ -21,6 +21,15 @@ class Regime(NamedTuple):
 
     modes: Modes
     policy: Policy
+
+
+class Thrift(NamedTuple):
+    """How costs count. These were chosen by hand, on benchmarks/spending.py."""
+
+    power: float  # Of the cost, by which the score is divided while the whole budget is left.
+    negligible: float  # A share of the budget that is added to every cost.
+    exploration: float  # What is added to the weight of uncertainty, as a share,
+    spread: float  # once the logs of the costs have this standard deviation.
 
 
 class Constants(NamedTuple):
@@ -168,6 +177,8 @@ FITTED = Constants(
         length=0.7, shared_length=0.7, variance=1.0, trend=1.7, noise=3.0, offset=2.1, curvature=0.5, least_offset=2.0
     ),
 )
+
+THRIFT = Thrift(power=2.0, negligible=0.005, exploration=0.4, spread=0.5)
 
 # With features of choices.
 RELIANCE = Reliance(own=0.15, trend=4.0, redundancy=4.0)

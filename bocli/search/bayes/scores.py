@@ -10,6 +10,7 @@ import numpy as np
 from bocli.core.objective import undominated
 from bocli.model import acquisition
 from bocli.model.arrays import Array, Score
+from bocli.model.composite import Composite
 from bocli.model.fit import Fit
 from bocli.model.gp import GP
 from bocli.search.bayes import constants
@@ -33,16 +34,18 @@ class Scorer:
     with_pending: bool = True
 
     def score(self, kind: str) -> Score:
-        if not len(self.incumbents) and kind != "explore":
+        if kind != "explore" and not (self._problem.config.objective.has_goal and len(self.incumbents)):
             return self.log_feasibility  # Until some result meets the requirements, nothing else counts.
         worth = self._worth(kind)
         return lambda rows: self.log_feasibility(rows) + HOPELESS * np.arcsinh(worth(self._inputs(rows)) / HOPELESS)
 
     @cached_property
     def incumbents(self) -> Array:
-        """The posterior means (point, objective) to be beaten: of the results, and of likely pending trials."""
+        """The posterior means (point, objective) to be beaten: of feasible results, and of trials likely to be."""
         results, leading = self._problem.results, self.surrogate.ranked[:KEPT]
         rows = results.x[leading[results.feasible[leading]]]
+        if len(undecided := results.x[leading[results.undecided[leading]]]):
+            rows = np.vstack([rows, undecided[self.log_feasibility(undecided) > LIKELY]])
         if not len(rows):
             return np.empty((0, len(self.objectives)))
         # A result beyond today's bounds or fixed values cannot be matched, and so sets no standard.
@@ -113,9 +116,18 @@ class Scorer:
                 return acquisition.probability_of_improvement(gp, best - xi)
             case "ucb":
                 return acquisition.confidence_bound(gp, best, settings.kappa)
+            case _ if isinstance(gp, Composite):
+                return gp.expected_improvement(best - xi, self.exploration)
             case "auto" if self.surrogate.is_noisy:
                 return acquisition.augmented_improvement(gp, best - xi, self.exploration)
-        return acquisition.expected_improvement(gp, best - xi, self.exploration)
+        return acquisition.expected_improvement(gp, best - xi, self.exploration, self._least())
+
+    def _least(self) -> float:
+        """The best that the objective's limits allow, on its model's scale."""
+        objective = self._problem.config.objective
+        [goal] = objective.goals
+        least = min(objective.loss(goal, end) for end in objective.limits.get(goal, (-math.inf, math.inf)))
+        return self.objectives[0].warp.of(least) if least > -math.inf else least
 
     def _rivals(self, gp: GP) -> Array:
         """Points that one more result could show to be the best."""

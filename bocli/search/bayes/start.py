@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from bocli.core.trial import Origin
-from bocli.model.arrays import Array
+from bocli.model.arrays import Array, Score
 from bocli.search.bayes import constants
 from bocli.search.problem import Problem, Proposal
 
 DIGITS = 3
 CANDIDATES = 100
 MAX_OTHERS = 500
+UNAFFORDABLE = 5000  # A penalty from which a point is sure not to fit in the budget.
 
 
 def defaults(problem: Problem) -> Proposal | None:
@@ -42,14 +43,19 @@ def start_plan(problem: Problem) -> tuple[int, float]:
     return round(fitted.start_points), fitted.start_width
 
 
-def spread_out(problem: Problem, planned: int) -> Proposal | None:
+def spread_out(problem: Problem, planned: int, dearness: Score = lambda rows: np.zeros(len(rows))) -> Proposal | None:
     """The centre, then points far from the others that cover the choices evenly.
 
     The `planned` ones spread over the start's own width. Any after those spread ever more evenly.
+    `dearness` is a penalty in logs.
     """
     domain, results, admit = problem.domain, problem.results, problem.region.admit
     others = np.vstack([part[-MAX_OTHERS:] for part in (results.x, results.crashed, problem.pending)])
-    if not len(others) and (centre := centre_point(problem)):
+    if (
+        not len(others)
+        and (centre := centre_point(problem))
+        and dearness(domain.encode([centre.params]))[0] < UNAFFORDABLE
+    ):
         return centre
     _, width = start_plan(problem)
     margin = (1 - width) * planned / max(len(others), planned, 1)
@@ -61,7 +67,10 @@ def spread_out(problem: Problem, planned: int) -> Proposal | None:
         for column, embedding in problem.embeddings.items():
             gaps[column] = embedding.distances(*(problem.features(part)[:, column] for part in (rows, others)))
         room = np.sqrt((gaps**2).sum(axis=0).min(axis=1))
-        rows = rows[np.argsort(reuse - room, kind="stable")]
+        price = dearness(rows)
+        rows = rows[np.lexsort([reuse - room * np.exp((price.min() - price) / 4), price >= UNAFFORDABLE])]
+    elif len(rows):
+        rows = rows[np.argsort(dearness(rows), kind="stable")]
     return problem.first_new(rows, "start", DIGITS - 1)
 
 

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from bocli.model.arrays import Array, Indices, low_discrepancy
+from bocli.model.censoring import pushed
+from bocli.model.composite import Composite
 from bocli.model.fit import Fit, fit
 from bocli.model.outliers import without_outlier
 from bocli.model.priors import Prior
@@ -94,18 +96,41 @@ class Surrogate:
         return replace(self.prior, modes=modes, known_noise=self.problem.config.search.noise)
 
     def objective(self, column: int = 0) -> Fit:
-        return self._objective(column)[0]
+        objective, model = self.problem.config.objective, self._objective(column)[0]
+        goal = list(objective.goals)[column]
+        return self._through_formulas(model, [goal], lambda values: objective.loss(goal, values[goal]))
+
+    def metric(self, name: str) -> Fit:
+        """Of any metric that has been measured; of a goal, its losses."""
+        goals = list(self.problem.config.objective.goals)
+        if name in goals:
+            return self.objective(goals.index(name))
+
+        def compute() -> Fit:
+            y = self.problem.values(name)
+            return self.fit(self.measured(y), y, self.prior, name)
+
+        return self._through_formulas(self.cached(("metric", name), compute), [name], lambda values: values[name])
+
+    def measured(self, y: Array) -> Indices:
+        """The results that have a value, most telling first."""
+        return self.order[np.isfinite(y[self.order])]
 
     def requirement(self, column: int) -> tuple[Fit, int] | None:
         """A model of the excess times a sign, and that sign. None until two results differ in it."""
         excess = self.problem.results.excess[:, column]
-        order = self.order[~np.isnan(excess[self.order])]
+        order, rule = self.measured(excess), self.problem.config.objective.requirements[column]
         known = excess[order[:LEARNED]] / 2
         if len(np.unique(known)) < 2:
             return None
         sign = -1 if np.median(known) > known.min() / 2 + known.max() / 2 else 1  # The warp tames only an upper tail.
-        model_of = partial(self._guided, order, sign * excess, self.prior, self.learning.requirement(column, sign))
-        return self.cached(("requirement", column), model_of), sign
+
+        def compute() -> Fit:
+            sources, sides = self.learning.requirement(column, sign), sign * self.problem.excess_sides()[:, column]
+            return self._guided(order, sign * excess, self.prior, sources, sides=sides)
+
+        model = self.cached(("requirement", column), compute)
+        return self._through_formulas(model, sorted(rule.names), lambda values: sign * rule.excess(values, np)), sign
 
     def crashes(self) -> Fit | None:
         """A regression on 1 for a crash and 0 for a result."""
@@ -117,22 +142,25 @@ class Surrogate:
         labels = np.repeat([1.0, 0.0], [len(crashed), len(worked)])
         return self.cached("crashes", lambda: fit(x, labels, replace(self.prior, warped=False)))
 
-    def fit(self, order: Indices, y: Array, prior: Prior, metric: str | None = None) -> Fit:
-        """With `metric`, its replicates teach the noise, and each result weighs by its precision."""
+    def fit(self, order: Indices, y: Array, prior: Prior, metric: str | None = None, sides: Array | None = None) -> Fit:
+        """With `metric`, replicates teach the noise, results weigh by their precision, and bounds have sides."""
         problem, results, places, kept = self.problem, self.problem.results, order[:LEARNED], order[:KEPT]
-        values, is_pooled = y[places], results.counts[kept].max() > 1
+        if sides is None:
+            sides = problem.sides(metric) if metric else np.zeros(len(y))
+        guesses, is_pooled = pushed(y, sides), results.counts[kept].max() > 1
+        values = guesses[places]
         errors = problem.error_bars(kept, metric) if metric else np.zeros(len(kept))
         own_errors = errors[:LEARNED]
         if metric and is_pooled:
             each = max(2, LEARNED // len(places))
             groups = [
-                problem.replicates(results.trials[at], metric)[:each] or [(y[at], error)]
+                problem.replicates(results.trials[at], metric)[:each] or [(guesses[at], error)]
                 for at, error in zip(places, own_errors)
             ]
             places, (values, own_errors) = np.repeat(places, list(map(len, groups))), np.concatenate(groups).T
         model = fit(self.inputs[places], values, prior, own_errors if own_errors.any() else None)
-        if is_pooled or len(kept) > LEARNED:
-            return model.given(self.inputs[kept], y[kept], results.counts[kept], errors)
+        if is_pooled or len(kept) > LEARNED or sides.any():
+            return model.given(self.inputs[kept], y[kept], results.counts[kept], errors, sides[kept])
         return model
 
     def candidates(self) -> Array:
@@ -153,11 +181,43 @@ class Surrogate:
             yield problem.region.admit(np.where(np.arange(len(row)) == column, choices[:, None], row))
 
     def _guided(
-        self, order: Indices, y: Array, prior: Prior, sources: list[Source | None], metric: str | None = None
+        self,
+        order: Indices,
+        y: Array,
+        prior: Prior,
+        sources: list[Source | None],
+        metric: str | None = None,
+        sides: Array | None = None,
     ) -> Fit:
         """With as much trust in the earlier studies as explains the results best."""
         priors = priors_over(prior, sources, self.inputs[order[:LEARNED]])
-        return min((self.fit(order, y, each, metric) for each in priors), key=lambda model: model.cost)
+        return min((self.fit(order, y, each, metric, sides) for each in priors), key=lambda model: model.cost)
+
+    def _through_formulas(self, model: Fit, names: list[str], value: Callable[[dict[str, Array]], Array]) -> Fit:
+        """For a value of these metrics. If some are derived, it comes from models of the measured ones."""
+        problem, objective = self.problem, self.problem.config.objective
+        if not objective.derive.keys() & names or self._earlier:  # Earlier studies guide only a plain model.
+            return model
+        sources = objective.sources(*names)
+        if any(len(self.measured(problem.values(name))) < 2 for name in sources):
+            return model
+        models = [Surrogate(problem, predictive=True).metric(name) for name in sources]
+        # A divisor that has never been negative is taken to stay so, or a ratio would promise the earth at its zero.
+        divisors = objective.sources(*(name for each in objective.derive.values() for name in each.divisors))
+        amounts = [name for name in sources if np.nanmin(objective.loss(name, problem.values(name))) >= 0]
+        floors = [0 if name in divisors and name in amounts else -math.inf for name in sources]
+
+        def formula(x: Array, draws: list[Array]) -> Array:
+            measured = {
+                name: objective.within_limits(name, np.maximum(objective.loss(name, each.warp.inverse(z)), floor))
+                for name, each, z, floor in zip(sources, models, draws, floors)
+            }
+            with np.errstate(all="ignore"):
+                z = model.warp(value(problem.derived(x, measured)))
+            return np.where(np.isfinite(z), z, model.gp.z.max())
+
+        plain = {field.name: getattr(model.gp, field.name) for field in fields(model.gp)}
+        return model._replace(gp=Composite(**plain, sources=[each.gp for each in models], formula=formula))
 
     @property
     def _earlier(self) -> list[Earlier]:
@@ -175,7 +235,8 @@ class Surrogate:
             y, metric = self.problem.results.y[:, column], list(self.problem.config.objective.goals)[column]
             prior, sources = self.objective_prior(column), self.learning.objective(column)
             model_of = partial(self._guided, y=y, prior=prior, sources=sources, metric=metric)
-            return (model_of(self.order), None) if self.predictive else without_outlier(model_of, self.order, y)
+            order = known if len(known := self.measured(self.problem.values(metric))) else self.order
+            return (model_of(order), None) if self.predictive else without_outlier(model_of, order, y)
 
         return self.cached(("objective", column), compute)
 

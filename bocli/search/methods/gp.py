@@ -3,6 +3,7 @@
 import numpy as np
 
 from bocli.model.arrays import Array, Score
+from bocli.search.bayes.costs import cheap_exploration, cost_penalty
 from bocli.search.bayes.exploration import change_penalty, edge_penalty, escape, exploration, is_escape_turn, is_futile
 from bocli.search.bayes.local import is_local_turn, local_search
 from bocli.search.bayes.replication import replicate
@@ -23,7 +24,9 @@ def propose(problem: Problem) -> Proposal | None:
     surrogate = Surrogate(problem, predictive=kind == "explore")
     planned = start_plan(problem)[0] if planned is None else planned
     if problem.step < planned or not problem.results.has_signal:
-        return warm_start(surrogate.learning) or spread_out(problem, 0 if kind == "explore" else planned)
+        return warm_start(surrogate.learning) or spread_out(
+            problem, 0 if kind == "explore" else planned, cost_penalty(problem)
+        )
     model = _whose_turn(surrogate) if kind == "auto" else ""
     score, rows = _search(surrogate, model)
     if kind == "auto" and len(rows) and is_futile(surrogate, rows[0]):
@@ -42,6 +45,9 @@ def propose(problem: Problem) -> Proposal | None:
 def _whose_turn(surrogate: Surrogate) -> str:
     if surrogate.is_noisy:  # Both go by which results were gains, and here luck decides that.
         return ""
+    objective = surrogate.problem.config.objective
+    if objective.goals.keys() & objective.derive.keys():  # Both would see only the formula's values.
+        return ""
     return "escape" if is_escape_turn(surrogate) else "local" if is_local_turn(surrogate.problem) else ""
 
 
@@ -52,10 +58,11 @@ def _search(surrogate: Surrogate, model: str) -> tuple[Score, Array]:
         worth, candidates = local_search(surrogate, exploration(surrogate))
     else:
         worth, candidates = escape(surrogate) if model else _acquisition(surrogate), surrogate.candidates()
+    dearness = cost_penalty(problem)
 
     def score(rows: Array) -> Array:
         # Or the search would climb to a point that is taken, and leave nothing good to fall back on.
-        return np.where(is_repeat(rows), -np.inf, worth(rows))
+        return np.where(is_repeat(rows), -np.inf, worth(rows) - dearness(rows))
 
     if not len(candidates):
         return score, candidates
@@ -66,7 +73,8 @@ def _search(surrogate: Surrogate, model: str) -> tuple[Score, Array]:
 def _acquisition(surrogate: Surrogate) -> Score:
     objective, kind = surrogate.problem.config.objective, surrogate.problem.config.acquisition.kind
     models = [surrogate.objective(column) for column in range(len(objective.goals))]
-    worth = Scorer(surrogate, models, exploration(surrogate) if kind == "auto" else 1).score(kind)
+    weight = exploration(surrogate) * cheap_exploration(surrogate.problem) if kind == "auto" else 1
+    worth = Scorer(surrogate, models, weight).score(kind)
     if kind == "explore" or objective.requirements:  # These must reach far, and early.
         return worth
     penalties = [edge_penalty(surrogate), *([change_penalty(surrogate)] if kind == "auto" else [])]

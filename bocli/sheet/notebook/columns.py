@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bocli.core.errors import BocliError, hint, listing
-from bocli.core.values import quoted, split_error_bar, to_number
+from bocli.core.values import quoted, split_bound, split_error_bar, to_number
 from bocli.table import numbers
 from bocli.table.files import the_one
 from bocli.table.records import Record, Table, unguarded
@@ -115,5 +115,5 @@ def _shared_unit(cells: Sequence[str]) -> str:
 
 def _number(cell: str, unit: str, mark: str | None) -> float | None:
     with suppress(ValueError):
-        return to_number(numbers.plain(without_unit(split_error_bar(cell)[0], unit), mark))
+        return to_number(numbers.plain(without_unit(split_bound(split_error_bar(cell)[0])[1], unit), mark))
     return None
