@@ -40,14 +40,17 @@ ZSTD = {
 }
 
 
+def write_formula(path: Path, count: int, rng: np.random.Generator) -> None:
+    """Random 3-SAT over so many variables, at the ratio where it is hardest."""
+    clauses = [(rng.choice(count, 3, replace=False) + 1) * rng.choice([-1, 1], 3) for _ in range(int(4.3 * count))]
+    path.write_text("\n".join([f"p cnf {count} {len(clauses)}", *(f"{a} {b} {c} 0" for a, b, c in clauses)]) + "\n")
+
+
 def write_formulas(folder: Path, draw: int) -> None:
-    """Random 3-SAT at the ratio where it is hardest, in sizes that differ tenfold in effort."""
+    """In sizes that differ tenfold in effort."""
     rng = np.random.default_rng(draw)
     for index in range(INSTANCES):
-        count = 100 + 2 * index
-        clauses = [(rng.choice(count, 3, replace=False) + 1) * rng.choice([-1, 1], 3) for _ in range(int(4.3 * count))]
-        lines = [f"p cnf {count} {len(clauses)}", *(f"{a} {b} {c} 0" for a, b, c in clauses)]
-        (folder / f"{index}.cnf").write_text("\n".join(lines) + "\n")
+        write_formula(folder / f"{index}.cnf", 100 + 2 * index, rng)
 
 
 def copy_modules(folder: Path, draw: int) -> None:

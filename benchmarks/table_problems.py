@@ -45,7 +45,7 @@ class Table:
         self.unordered = np.array([is_named(spec) for spec in self.space.values()])
         self.x = np.array([self.encode(row) for row in rows])
         self.y = np.array([float(row["y"] or "nan") for row in rows])
-        self.places = {x.tobytes(): place for place, x in enumerate(self.x)}
+        self.rows, self.places = rows, {x.tobytes(): place for place, x in enumerate(self.x)}
 
     def encode(self, params: Params) -> np.ndarray:
         if total := self.about.get("mixture"):  # The parameters are weights, which every optimiser can handle.
@@ -69,11 +69,15 @@ class Table:
             [value], _ = self._predict(x[None])
             noise = np.std(self._target - self._fitted[0]) * rng.standard_normal()
             return self._unwarp(value), self._unwarp(value + noise)
+        return self.y[place := self.place(x)], self.y[place]
+
+    def place(self, x: np.ndarray) -> int:
+        """Of the row that stands for a point."""
         if self.lookup == "leaf":
-            place = (self._predict(x[None])[1] == self._fitted[1]).sum(axis=0).argmax()
-        elif (place := self.places.get(x.tobytes())) is None:
-            place = np.where(self.unordered, self.x != x, (self.x - x) ** 2).sum(axis=1).argmin()
-        return self.y[place], self.y[place]
+            return (self._predict(x[None])[1] == self._fitted[1]).sum(axis=0).argmax()
+        if (place := self.places.get(x.tobytes())) is None:
+            return np.where(self.unordered, self.x != x, (self.x - x) ** 2).sum(axis=1).argmin()
+        return place
 
     @cached_property
     def scale(self) -> tuple[float, float]:
