@@ -36,7 +36,7 @@ def notebook():
 
 
 def filled(path):
-    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    header, *rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
     names = [title.partition(" (")[0] for title in header]
     yield header
     for row in rows:

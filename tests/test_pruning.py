@@ -84,6 +84,21 @@ def test_the_margin_follows_the_noise():
     assert is_ended([9.9, 10, 10.1]) and not is_ended([8, 10, 12])
 
 
+def test_an_unlucky_first_run_does_not_cost_the_winner():
+    study, rng = (
+        study_of({"mode": {"choices": ["a", "b", "slow"]}}, TIMED, search={"noise": 0.1}),
+        np.random.default_rng(0),
+    )
+    for mode, seconds in (("a", 1.0), ("b", 1.6), ("slow", 50)):
+        study.probe({"mode": mode})
+        timed(study, study.suggest(), seconds)
+    assert [trial.state for trial in study.trials] == ["done", "pruned", "pruned"]
+    for _ in range(15):
+        trial = study.suggest()
+        timed(study, trial, {"a": 1, "b": 0.8, "slow": 50}[trial.params["mode"]] + 0.1 * rng.standard_normal())
+    assert study.best().params == {"mode": "b"} and max(trial.metrics["seconds"] for trial in study.trials) < 3
+
+
 # By the steps
 
 

@@ -14,7 +14,7 @@ FINISHED = ("done", "pruned", *CRASHED)
 WITHDRAWN = ("interrupted", "discarded")  # These teach nothing and cost no budget.
 # Why a point is measured again: on its own, in a round of the leaders, or in a round of points that the user named.
 REPEATS = ("repeat", "confirm", "recheck")
-WANTED_WHOLE = ("defaults", *REPEATS)  # These are run to be compared, and are never pruned.
+WANTED_WHOLE = ("defaults", *REPEATS)  # These are run to be compared, and so to their end.
 STATES = (*OPEN, *FINISHED, *WITHDRAWN)
 BAR = "{} +/-"  # The title of a column of a metric's error bars.
 SIDES = {"<": -1, "": 0, "~": 0, ">": 1}  # Where the truth lies from a bound. The mean of opposite bounds has "~".

@@ -138,7 +138,7 @@ def summarise(study: Study) -> Summary:
         units={name: unit for name, unit in ledger.units.items() if unit},
         versus_defaults=gain,
         claims=claims.sentences(study, gain),
-        progress=_progress(study, finished),
+        progress=_progress(study, finished) if config.objective.has_goal else [],
         recent=ledger.having(*FINISHED, "interrupted")[-RECENT:],
         pending=list(ledger.open.values()),
         stop=met[1] if met else hidden_in_output(stop.reason) if stop else None,

@@ -276,7 +276,7 @@ class Problem:
     def _read_results(self) -> Results:
         config = self.config
         pruned = self.ledger.having("pruned") if self.ledger.counts["pruned"] else []
-        pruned = [trial for trial in pruned if trial.origin.why != "repeat"]
+        pruned = [trial for trial in pruned if trial.origin.why != "repeat" or not trial.has_instances]
         dataset, objective = self.ledger.dataset, config.objective
         scored = [*dataset.points, *dataset.unranked, *(t for t in pruned if objective.is_measured(t.metrics))]
         scored.sort(key=lambda trial: trial.id)

@@ -41,7 +41,7 @@ class Dataset:
         if trial.state in CRASHED and trial.origin.round:
             self.failures[self.key(trial)] += 1
             self._forget("_leader", "_contenders")
-        if trial.state == "pruned" and trial.origin.why == "repeat" and self.varies is None:
+        if trial.state == "pruned" and trial.origin.why == "repeat" and trial.has_instances and self.varies is None:
             self.varies = False  # It was ended because its instances gave the same again.
         if trial.state != "done":
             return

@@ -19,6 +19,8 @@ def replicate(surrogate: Surrogate, worth: Score | None = None, least: float = -
     problem, results = surrogate.problem, surrogate.problem.results
     leading = surrogate.ranked[:KEPT]
     places = [at for at in leading[results.feasible[leading]] if problem.could_suggest(results.trials[at])]
+    if worth:  # Beside new points, one that was ended has nothing to offer.
+        places = [at for at in places if results.trials[at].state == "done"]
     points = [problem.config.space.active(results.trials[place].params) for place in places]
     if not points:
         return None

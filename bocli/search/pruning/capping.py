@@ -50,9 +50,12 @@ def cap_for(trial: Trial, config: Config, ledger: Ledger) -> Cap | None:
     # These methods go by how much slower a trial is.
     needs_all = config.search.method in ("cmaes", "spsa") or config.acquisition.kind == "explore"
     is_timed = config.objective.goals == {RUN_TIME: "minimize"} and RUN_TIME not in config.objective.derive
-    if not is_timed or needs_all or not config.objective_keys.may_prune or trial.origin.why in WANTED_WHOLE:
+    if not is_timed or needs_all or not config.objective_keys.may_prune:
         return None
     dataset = ledger.dataset
+    is_second_chance = trial.origin.why == "repeat" and not dataset.trials_at(trial)
+    if trial.origin.why in WANTED_WHOLE and not is_second_chance:
+        return None
     if not (best := dataset.best) or best.metrics[RUN_TIME] <= 0:
         return None
     seconds, runs = best.metrics[RUN_TIME], 1 if best.has_instances else len(best.evaluations) or 1
