@@ -199,9 +199,12 @@ class Study:
             self._memo["learn_from"] = read_earlier(self.config, self.remark)
         return self._memo["learn_from"]
 
-    def probe(self, params: Given, *, note: str | None = None) -> Trial:
-        """Queues a point, which the next suggestion takes first."""
+    def probe(self, params: Given | None = None, *, like: int | None = None, note: str | None = None) -> Trial:
+        """Queues a point, which the next suggestion takes first. It has the other values of the trial it is `like`."""
         with self.transaction() as ledger:
+            if like is not None:
+                changed = entry.read_point(self.config, _by_name(params), self._trial(ledger, like).params)
+                params = self.config.space.active(changed)
             return self.record(_noted(Trial(ledger.next_id, "queued", self._point(params), {}), note))
 
     # Confirming

@@ -14,6 +14,7 @@ from bocli.cli.sheets import Output, Worksheet, check_output, content_of
 from bocli.config import entry
 from bocli.config.checks import requirement
 from bocli.core.errors import BocliError, WorkFailed, counted, hint
+from bocli.core.trial import Trial
 from bocli.report import formats, wording
 from bocli.store.definition import outdated_remark
 from bocli.study import Study
@@ -64,7 +65,10 @@ def best(
         list[str] | None,
         typer.Option("--require", metavar="CONDITION", help="Exit with status 1 unless the best meets this."),
     ] = None,
-    format: Format = "table",
+    format: Annotated[
+        Literal["table", "json", "csv", "env", "command", "yaml"],
+        typer.Option("--format", help="command is ready to run; yaml nests the parameters at their dots."),
+    ] = "table",
     config: ConfigFile = DEFAULT_CONFIG,
     history: HistoryFile = None,
     seed: Seed = None,
@@ -74,6 +78,7 @@ def best(
     \b
     Examples:
       bocli best --format json
+      bocli best --format command
       bocli best --require 'loss <= 0.2'
     """
     study = load(config, history, seed)
@@ -85,7 +90,7 @@ def best(
     if not front:
         raise WorkFailed(wording.no_best(study))
     passing = [trial for trial in front if study.config.objective.meets(trial, gates)]
-    print(formats.render(passing or front, study.config, format), end="", flush=True)
+    print(_rendered(passing or front, study, format), end="", flush=True)
     if format == "table" and not pick and study.ledger.dataset.varies is not False:
         from bocli.report import claims
 
@@ -94,6 +99,14 @@ def best(
     if not passing:
         result = wording.result(front[0], study.ledger.units)
         raise WorkFailed(f"The gate `{' and '.join(require or ())}` is missed: the best has {result}.")
+
+
+def _rendered(points: list[Trial], study: Study, format: str) -> str:
+    if format not in ("command", "yaml"):
+        return formats.render(points, study.config, format)
+    from bocli.report import winner
+
+    return winner.as_commands(points, study) if format == "command" else winner.as_yaml(points)
 
 
 def _gate(text: str, study: Study) -> "Condition":

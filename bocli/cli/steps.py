@@ -214,6 +214,9 @@ def _register_sheet(study: Study, path: Path, worksheet: str | None, ignore: lis
 
 def probe(
     pairs: Pairs = None,
+    like: Annotated[
+        int | None, typer.Option("--like", metavar="ID", help="Take the other values from this trial.")
+    ] = None,
     note: Note = None,
     config: ConfigFile = DEFAULT_CONFIG,
     history: HistoryFile = None,
@@ -222,10 +225,11 @@ def probe(
     """Queue a point, to be tried next.
 
     \b
-    Example:
+    Examples:
       bocli probe x=1 y=2
+      bocli probe --like 7 x=1
     """
-    trial = load(config, history, seed).probe(read_pairs(pairs), note=note)
+    trial = load(config, history, seed).probe(read_pairs(pairs), like=like, note=note)
     say(f"Trial {trial.id} is queued. The next `bocli suggest` or `bocli run` takes it first.")
 
 

@@ -28,6 +28,12 @@ def _limits(ends: list[float | None]) -> list[float | None]:
     return ends
 
 
+def _args(form: str) -> str:
+    if "{value}" not in form or re.search(r"\{(?!name\}|value\})\w+\}|\0", form):
+        raise ValueError("this is no form of an argument. Write one with {name} and {value}, such as '{name}={value}'.")
+    return form
+
+
 def _keyword(synonyms: dict[str, str]) -> BeforeValidator:
     return BeforeValidator(lambda word: synonyms.get(word.lower(), word.lower()) if isinstance(word, str) else word)
 
@@ -119,6 +125,10 @@ class ObjectiveKeys(Section):
     command: Annotated[str | list[str], BeforeValidator(_command)] | None = key(
         "What `bocli run` evaluates: a line of bash, or a list of arguments, with {name} placeholders."
     )
+    args: Annotated[str, AfterValidator(_args)] = key("How {args} writes each parameter.", "--{name}={value}")
+    success: Annotated[
+        list[Annotated[Whole, Field(ge=0, le=255)]], BeforeValidator(_listed, json_schema_input_type=int | list[int])
+    ] = key("The exit statuses that are no failure.", [0], min_length=1)
     pattern: str | None = key("A regular expression that finds the metric in the command's output.")
     result_file: str | None = key("A file to which the command writes its metrics.")
     timeout: Duration | None = key("The time limit of one evaluation, such as 10m.")

@@ -24,6 +24,7 @@ from bocli.store.ledger import Ledger
 from bocli.study import Study
 
 ROWS = 6  # Of finished trials, and again of running ones.
+FEW, SETTINGS_LENGTH = 12, 100  # Parameters that a line shows in full; and its characters for more.
 LINE_LENGTH = 300  # Of a failed command's output.
 
 
@@ -82,11 +83,26 @@ class ProgressDisplay:
         parts = [
             f"[{count}] trial {trial.id} {wording.state(trial)}",
             result,
-            wording.pairs(trial.params, exact=True) + again,
+            self._settings(trial) + again,
         ]
         if not self._is_live:
             parts.append(self._leader(ledger))
         return "  ".join(part for part in parts if part)
+
+    def _settings(self, trial: Trial) -> str:
+        """Of many parameters, those that differ from the defaults, as far as they fit."""
+        space = self._study.config.space
+        if len(space) <= FEW:
+            return wording.pairs(trial.params, exact=True)
+        changed = {
+            name: value
+            for name, value in trial.params.items()
+            if not space.agrees({name: value}, space.defaults) or name not in space.defaults
+        }
+        words = [wording.pairs({name: value}, exact=True) for name, value in changed.items()]
+        count = sum(length <= SETTINGS_LENGTH for length in itertools.accumulate(len(word) + 1 for word in words))
+        rest = [f"and {len(words) - count} more"] * (count < len(words))
+        return " ".join(["defaults, but"] * bool(space.defaults) + words[:count] + rest) if words else "defaults"
 
     def _leader(self, ledger: Ledger) -> str:
         goals = self._study.config.objective.goals

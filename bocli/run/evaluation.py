@@ -20,9 +20,11 @@ from bocli.core.units import converted_curve
 from bocli.run.job import Call, Job, Outcome, Symptom
 from bocli.run.process import CannotStart, Exit, run_process
 from bocli.run.reading import output
+from bocli.run.reading.cause import cause
 from bocli.run.reading.quantity import NotFinite, Quantity, Unreadable
 from bocli.run.reading.result_file import ResultFile
 from bocli.run.steps import Progress
+from bocli.store.secrets import hidden
 
 TAIL_LINES = 8
 EARLIEST_CAP = 0.1  # Seconds. Starting a process may take that long by chance.
@@ -91,6 +93,7 @@ class _Evaluation:
     def run(self) -> Outcome:
         job, logs, env = self._job, self._logs, self._environment()
         (logs / "params.json").write_text(json.dumps(job.params) + "\n")
+        (logs / "command").write_bytes(os.fsencode(hidden(self._call.line) + "\n"))
         if not job.reader.result_file:
             return self._run(env, lambda: [logs / "stdout", logs / "stderr"])
         result_file = ResultFile(job.reader.result_file, " ".join(self._call.argv), logs, job.cwd, env)
@@ -104,7 +107,7 @@ class _Evaluation:
         except CannotStart as error:
             return self._failure(str(error), "broken")
         self._measured = self._measured._replace(seconds=round(exit.seconds, 4))
-        if exit.ended_for or exit.status:
+        if exit.ended_for or exit.status not in job.success:
             return self._unfinished(exit)
         try:
             return self._result("done", job.reader.read(files(), exit.seconds))
@@ -171,4 +174,7 @@ class _Evaluation:
         tail = output.last_lines(self._logs / "stderr", TAIL_LINES)
         if symptom == "silent" or not tail:  # What was printed in the metric's place says most.
             tail = f"{tail}\n{output.last_lines(self._logs / 'stdout', TAIL_LINES)}".strip("\n")
-        return Outcome(state, (self._measured,), error, self._logs.name, tail, symptom)
+        why = cause(next(output.blocks_from_end(self._logs / "stderr"), ""))
+        if why not in " ".join(map(str.strip, tail.split("\n"))):
+            tail = "\n".join([why, "…", *tail.split("\n")[2:]])
+        return Outcome(state, (self._measured,), error, self._logs.name, tail, symptom, why)

@@ -81,5 +81,5 @@ def control_point(ledger: Ledger, config: Config) -> Trial | None:
 def last_words(outcome: Outcome) -> str:
     """For the terminal alone: a program may print anything."""
     if outcome.tail and outcome.symptom != "silent":
-        return f" ({outcome.tail.splitlines()[-1].strip()[:200]})"
+        return f" ({(outcome.cause or outcome.tail.splitlines()[-1].strip())[:200]})"
     return ""

@@ -12,6 +12,7 @@ from bocli.config.instances import INSTANCE
 from bocli.core.trial import REPEATS, Evaluation, Trial, mean_metrics, trial_variables
 from bocli.core.units import in_units
 from bocli.core.values import Metrics, Params
+from bocli.run.command.rerun import ready_line
 from bocli.run.command.template import Template
 from bocli.run.reading.metrics import MetricReader
 from bocli.search.pruning.capping import Cap, cap_for
@@ -32,6 +33,7 @@ class Outcome:
     logs: str = ""  # The folder of the evaluation that failed.
     tail: str = ""  # The last lines that the command printed, after a failure.
     symptom: Symptom = "crash"
+    cause: str = ""  # The line of its output that says why.
     bounds: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -63,6 +65,7 @@ class Call(NamedTuple):
     seed: int
     instance: str = ""
     number: int = 1  # Within its trial.
+    line: str = ""  # The same, for a person to run again.
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ class Job:
     reader: MetricReader
     timeout: float | None
     retries: int
+    success: list[int]
     pruner: Pruner | None
     race: Race | None
     cap: Cap | None
@@ -94,6 +98,7 @@ class Job:
             reader=reader,
             timeout=objective.timeout,
             retries=objective.retries,
+            success=objective.success,
             pruner=pruner_for(trial, config, ledger) if objective.prune else None,
             race=race_for(trial, config, ledger),
             cap=cap_for(trial, config, ledger) if reader.is_timed else None,
@@ -114,4 +119,6 @@ def _calls(trial: Trial, study: Study) -> list[Call]:
     else:  # Not from the id, so that a retry gets the seed of the trial that it replaces.
         firsts = [Call(template.argv(trial.params), seed(trial.params, spent))]
     every = enumerate(itertools.product(firsts, range(config.objective_keys.repeats)), 1)
-    return [call._replace(seed=(call.seed + repeat) % 2**31, number=number) for number, (call, repeat) in every]
+    calls = [call._replace(seed=(call.seed + repeat) % 2**31, number=number) for number, (call, repeat) in every]
+    folder = config.folder.resolve()
+    return [c._replace(line=ready_line(template, trial, config.space, c.seed, c.instance, folder)) for c in calls]

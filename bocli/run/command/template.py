@@ -31,8 +31,8 @@ class _Instance(Choice):
 
 
 class Template:
-    def __init__(self, command: str | Sequence[str], space: Space):
-        self.command, self.space = command, space
+    def __init__(self, command: str | Sequence[str], space: Space, args: str = "--{name}={value}"):
+        self.command, self.space, self._args = command, space, args.split()
         self._names = {*space, "args"}
         self._is_shell = isinstance(command, str)
         self.words = words_of(command, self._names)
@@ -43,8 +43,9 @@ class Template:
         return dict(places(self.words))
 
     @classmethod
-    def of(cls, config: Config) -> "Template":
-        if config.objective_keys.command is None:
+    def of(cls, config: Config, given: str = "") -> "Template":
+        """Of the config's command, unless another is given."""
+        if (command := given or config.objective_keys.command) is None:
             raise BocliError(
                 "There is no command to run. Set objective.command, or give one after `--`. "
                 "To work by hand, use `bocli suggest` and `bocli register`."
@@ -52,7 +53,7 @@ class Template:
         space = config.space
         if config.objective_keys.instances:
             space = Space({**space, INSTANCE: _Instance(name=INSTANCE, choices=config.instances)})
-        return cls(config.objective_keys.command, space)
+        return cls(command, space, config.objective_keys.args)
 
     @property
     def text(self) -> str:
@@ -136,10 +137,14 @@ class Template:
     def _others(self, params: Params, quote: str, by_reference: bool) -> list[str]:
         """What {args} stands for."""
         return [
-            ("" if parameter.flag else f"--{name}=") + self._argument(parameter, params, quote, by_reference)
+            self._argument(parameter, params, quote, by_reference).join(
+                _literal(part, quote) if part and self._is_shell else part
+                for part in form.replace("{name}", name).split("{value}")
+            )
             for name, parameter in self.space.items()
             if name not in self.mentioned and not _is_left_out(parameter, params)
             if not isinstance(parameter, _Instance)
+            for form in (["{value}"] if parameter.flag else self._args)
         ]
 
     def _argument(self, parameter: Parameter, params: Params, quote: str, by_reference: bool) -> str:
