@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bocli.core.condition import Condition
 
 WATCH_SECONDS = 1
+REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown", "": "markdown"}
 
 
 def status(
@@ -203,7 +204,7 @@ def report(
     study = load(config, history, seed)
     if output and any(path and output.resolve() == path.resolve() for path in (config, study.config.history)):
         raise BocliError(f"{output} is the study's own config or history. Name another file, such as report.html.")
-    if format == "html" or (not format and output and output.suffix.lower() in (".html", ".htm")):
+    if _report_format(format, output) == "html":
         from bocli.report.html import html_report
 
         text = html_report(study, summarise(study))
@@ -211,9 +212,18 @@ def report(
     else:
         from bocli.report.markdown import markdown_report
 
-        text = markdown_report(summarise(study))
+        text = markdown_report(study, summarise(study))
     if output:
         output.write_text(text, encoding="utf-8")
         say(f"Wrote {output}.")
     else:
         sys.stdout.buffer.write(text.encode())
+
+
+def _report_format(format: str | None, output: Path | None) -> str:
+    ending = output.suffix.lower() if output else ""
+    if ending == ".pdf":
+        raise BocliError("bocli writes no PDF. Run `bocli report -o report.html`, and print that to PDF in a browser.")
+    if not format and ending not in REPORT_FORMATS:
+        raise BocliError(f"A report is HTML or Markdown, not {ending}. End the name in .html or .md, or give --format.")
+    return format or REPORT_FORMATS[ending]

@@ -1,15 +1,18 @@
 """What the model believes, in the metrics' own units, whichever method does the searching."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from bocli.core.errors import BocliError
 from bocli.core.objective import UNMET
+from bocli.core.space import Choice
 from bocli.core.trial import COVERAGE, Estimate, Trial
-from bocli.core.values import Params
+from bocli.core.values import Params, Value
 from bocli.model.acquisition import normal_quantiles
 from bocli.model.arrays import Array, Indices, one_thread
 from bocli.model.composite import Composite
@@ -24,6 +27,13 @@ ENOUGH_TO_DOUBT = 8  # Results, for calling one of them strange.
 ENOUGH_TO_DENY = 12  # Results, for saying that there is no pattern in them,
 LEAST_SKILL = 0.85  # where more than this share of their variance is left unexplained.
 QUIET = 0.02  # Noise below this share of the results' spread cannot have made the best one lucky.
+CURVE_STEPS = 40
+
+
+class HeldOut(NamedTuple):
+    point: Trial
+    observed: float  # As the model learns it: over instances the typical one, and if pruned where it was heading.
+    expected: Estimate
 
 
 class Beliefs:
@@ -39,6 +49,11 @@ class Beliefs:
     @property
     def has_model(self) -> bool:
         return len(self._results.y) >= FEWEST and self._results.has_signal
+
+    def knows(self, metric: str) -> bool:
+        """Whether enough results have it for a model of it."""
+        values = self._values(metric)[self._known(metric)]
+        return len(values) >= FEWEST and bool(values.min() < values.max())
 
     @one_thread()
     def finds_no_pattern(self, metric: str) -> bool:
@@ -72,11 +87,12 @@ class Beliefs:
         return self._in_units(metric, model, mean, sd)
 
     @one_thread()
-    def held_out(self, metric: str) -> list[tuple[Trial, Estimate]]:
-        """What the model would have expected of each of its trials, from the others."""
-        model = self._model(metric)
-        trials = [self._results.trials[index] for index in self._known(metric)[:KEPT]]
-        return list(zip(trials, self._in_units(metric, model, *model.gp.leave_one_out())))
+    def held_out(self, metric: str) -> list[HeldOut]:
+        """What the model would have expected of each of its points, from the others. For a measured metric."""
+        model, places = self._model(metric), self._known(metric)[:KEPT]
+        observed = self._problem.config.objective.loss(metric, self._values(metric)[places]).tolist()
+        trials = [self._results.trials[place] for place in places]
+        return list(map(HeldOut, trials, observed, self._in_units(metric, model, *model.gp.leave_one_out())))
 
     @one_thread()
     def surprises(self, metric: str) -> list[tuple[Trial, Estimate]]:
@@ -146,15 +162,23 @@ class Beliefs:
         named = {} if shares is None else dict(zip(self._problem.config.space, shares.tolist()))
         return dict(sorted(named.items(), key=lambda item: -item[1]))
 
-    def effect(self, metric: str, params: Params, name: str) -> list[tuple[Params, Estimate]]:
-        """The metric as one parameter moves over its range, with the others at `params`."""
+    def effect(self, metric: str, params: Params, name: str) -> list[tuple[Value, Estimate]]:
+        """The metric as one parameter moves over its range or all its choices, with the others at `params`."""
         domain = self._problem.domain
-        column = domain.index[name]
-        steps = int(min(domain.counts[column], 40))
-        rows = np.repeat(domain.encode([params]), steps, axis=0)
-        rows[:, column] = np.arange(steps) if domain.unordered[column] else np.linspace(0, 1, steps)
-        rows = domain.snap(rows)
-        return list(zip((domain.decode(row, 4) for row in rows), self.estimates(metric, rows, with_noise=False)))
+        column, parameter = domain.index[name], domain.space[name]
+        if isinstance(parameter, Choice):
+            values = parameter.levels
+        else:
+            rows = np.repeat(domain.encode([params]), int(min(parameter.count, CURVE_STEPS)), axis=0)
+            rows[:, column] = np.linspace(0, 1, len(rows))
+            points = (domain.decode(row, 4) for row in domain.snap(rows))
+            values = list(dict.fromkeys(point[name] for point in points if name in point))
+        return list(zip(values, self.true_values(metric, [params | {name: value} for value in values])))
+
+    def true_values(self, metric: str, points: Sequence[Params]) -> list[Estimate]:
+        """Without noise, at the nearest points of the space."""
+        domain = self._problem.domain
+        return self.estimates(metric, domain.snap(domain.encode(points)), with_noise=False) if points else []
 
     @one_thread()
     def pressed_bound(self, params: Params, name: str, metric: str) -> str | None:
