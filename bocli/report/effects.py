@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 
 MAX_PARAMETERS, MAX_CHOICES, CHOICES_A_FIGURE = 60, 200, 15
 PAIRED, PAIRED_CHOICES, PAIRED_TRIALS = 4, 10, 200
-BAND, SHADES = "rgba(37, 99, 235, 0.15)", [[0, "#f5f8ff"], [0.5, "#b3cdfb"], [1, "#4f86ee"]]
+BAND = "rgba(37, 99, 235, 0.15)"
+SHADES = [[0, "#ffffe0"], [0.5, "#cfedc0"], [0.8, "#7fcdc8"], [1, "#4f94e0"]]  # Finest at the good end.
 
 Curve = list[tuple[Value, Estimate]]
 

@@ -24,7 +24,7 @@ except ImportError:
         "--format markdown needs nothing more."
     ) from None
 
-MAX_ROWS, MAX_REASONS = 20_000, 10
+MAX_ROWS, MAX_REASONS, LONG_NAME = 20_000, 10, 30
 FIRST_TRIALS, FIRST_OF_FRONT = 200, 10  # Rows that are laid out until the reader asks for all.
 
 
@@ -68,7 +68,7 @@ def _panel(panel: Panel, captions: Captions) -> str:
         f'<dt>{_text(name)}<dd><span style="width: {share:.1%}"></span>{share:.0%}' for name, share in panel.shares
     )
     body = f"<dl class=shares>{bars}</dl>" if bars else f"<div class=plots>{''.join(map(_figure, panel.figures))}</div>"
-    span = min(len(panel.figures), 3) or 1
+    span = 3 if any(len(name) > LONG_NAME for name, _ in panel.shares) else min(len(panel.figures), 3) or 1
     return _section(panel.title, _hint(panel.hint), _key(panel.trials, captions), body, span=span)
 
 
