@@ -134,6 +134,11 @@ def test_a_model_of_noise_is_not_passed_off_as_knowledge():
     assert "as rough" in page.text and not any("effect" in title for title in page.panels)
 
 
+def test_an_objective_that_every_result_awaits_leaves_the_other_its_plots():
+    study = optimise(study_of(box(2), {"minimize": ["y", "z"]}, **RANDOM), lambda p: {"y": p["x0"]}, 12)
+    assert "Each parameter's effect on y" in Page(study).panels and "awaits z" in markdown(study)
+
+
 @pytest.fixture
 def browser():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)

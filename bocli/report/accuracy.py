@@ -34,7 +34,9 @@ class Accuracy:
         scored = self.scored
         centre = mean(each.observed for each in scored)
         misses = [abs(each.observed - each.expected.mean) for each in scored]
-        ratio = math.hypot(*misses) / math.hypot(*(each.observed - centre for each in scored))
+        offsets = [abs(each.observed - centre) for each in scored]
+        size = max(offsets)  # As the unit, so that the sums cannot overflow.
+        ratio = math.hypot(*(miss / size for miss in misses)) / math.hypot(*(offset / size for offset in offsets))
         r_squared = 1 - ratio * ratio
         inside = sum(each.expected.low <= each.observed <= each.expected.high for each in scored)
         # Rounded down, so that it never looks perfect when it is not.

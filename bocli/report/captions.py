@@ -62,7 +62,15 @@ class Captions:
             yield "bound", f"only a bound on {listing(map(self.title, trial.bounds))}"
         if trial.replicates[1:]:
             yield "averaged", f"averaged over trials {listing(id_ranges(trial.replicates))}"
-        elif not trial.replicates and (twins := self._ledger.dataset.trials_at(trial))[1:]:
-            others = [twin.id for twin in twins[:4] if twin.id != trial.id][:3]
+        elif not trial.replicates and (twins := self._averaged_with(trial))[1:]:
+            others = [id for id in twins[:4] if id != trial.id][:3]
             rest = len(twins) - len(others) - 1
             yield "averaged", f"averaged with {listing(others)}" + (f" and {rest} more" if rest else "")
+
+    def _averaged_with(self, trial: Trial) -> tuple[int, ...]:
+        """Itself included. A confirmed point is the mean of its confirmations alone."""
+        dataset = self._ledger.dataset
+        if not self.config.objective.is_measured(trial.metrics):
+            return ()
+        point = dataset.point(dataset.key(trial))
+        return point.replicates if trial.origin.round or not point.confirmed else ()

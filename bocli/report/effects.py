@@ -212,7 +212,7 @@ class Effects:
     def _cut(self, name: str, shown: int) -> str:
         if not (rest := len(self._curves[name]) - shown):
             return ""
-        side = "more" if self._captions.config.objective.loss(self._metric, 1) > 0 else "less"
+        side = "no less" if self._captions.config.objective.loss(self._metric, 1) > 0 else "no more"
         return f"Not drawn: {counted(rest, 'choice')} of {self._captions.title(name)}, where the model expects {side}."
 
     def _is_range(self, name: str) -> bool:

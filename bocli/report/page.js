@@ -117,7 +117,8 @@ class Listing {
     const rules = this.heads
       .filter((head) => "key" in head.dataset)
       .map((head, column) => {
-        const rule = `#${this.table.id} tr > :nth-child(${column + 1}) { position: sticky; left: ${left}px }`;
+        const style = `position: sticky; left: ${left}px; border-right: 1px solid #cbd2d9`;
+        const rule = `#${this.table.id} tr > :nth-child(${column + 1}) { ${style} }`;
         left += head.getBoundingClientRect().width;
         return column < 2 || left < PINNED_SHARE * this.root.clientWidth ? rule : "";
       });

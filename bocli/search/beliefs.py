@@ -153,7 +153,7 @@ class Beliefs:
     def importance(self, metric: str) -> dict[str, float]:
         """Each parameter's share of the total effects, largest first. Empty while the results cannot support that."""
         importance, surrogate = Importance(self._problem), self._surrogate
-        if not importance.has_enough_results:
+        if not importance.has_enough_results or not self.knows(metric):
             return {}
         # A search gathers its results among the good points, and the scale on which it is modelled decides the rest.
         plain = replace(surrogate.prior, warped=False, modes=surrogate.prior.modes._replace(pessimism=0, curvature=0))
