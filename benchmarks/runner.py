@@ -1,20 +1,14 @@
-"""`bocli run`: `python runner.py [utilisation] [overhead] [memory] [kills] [pruning]`."""
+"""`bocli run`: `python runner.py [utilisation] [overhead] [memory] [kills]`."""
 
 from __future__ import annotations
 
 import random
 import re
 import subprocess
-import sys
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-import numpy as np
 from studies import cube, events, run_parts, scratch, timed
-
-from bocli import Study
 
 SQUARES = "awk 'BEGIN { print " + " + ".join(f"({{x{i}}} - 0.3)^2" for i in range(6)) + " }'"
 
@@ -88,51 +82,5 @@ def kills() -> None:
     print(" ", dict(tally))
 
 
-def train(job: tuple[int, bool]) -> np.ndarray:
-    """The best finished loss after each epoch that the whole sweep has run."""
-    from sklearn.datasets import load_digits
-
-    seed, prune = job
-    space = {
-        "rate": {"low": 1e-4, "high": 3, "log": True},
-        "momentum": {"low": 0, "high": 0.99},
-        "decay": {"low": 1e-7, "high": 0.1, "log": True},
-        "dropout": {"low": 0, "high": 0.8},
-        "scale": {"low": 0.01, "high": 10, "log": True},
-    }
-    objective = {
-        "minimize": "loss",
-        "command": [sys.executable, str(Path(__file__).parent.resolve() / "train_digits.py"), "{args}"],
-    }
-    with scratch(
-        space=space, objective=objective | ({"prune": {"step": "epoch"}} if prune else {}), seed=seed
-    ) as folder:
-        np.savez(folder / "digits.npz", *load_digits(return_X_y=True))
-        timed(folder, "bocli", "run", "--trials", 100 if prune else 30)
-        best, curve = np.inf, []
-        for trial in Study.load(folder / "bocli.yaml").trials:
-            curve += [best] * (folder / f"bocli.trials/{trial.id}/stdout").read_text().count("epoch=")
-            if trial.state == "done":
-                best = curve[-1] = min(best, trial.metrics["loss"])
-        return np.array(curve)
-
-
-def pruning() -> None:
-    """epochs without pruning over epochs with it, for the same loss of a small network, by the suite's measure"""
-    from measure import log_saving
-
-    with ThreadPoolExecutor(2) as pool:
-        plain, pruned = (list(pool.map(train, [(seed, prune) for seed in range(12)])) for prune in (False, True))
-    length = min(map(len, plain))
-    typical = [
-        np.sort([np.pad(c, (0, length), "edge")[:length] for c in curves], axis=0)[3:-3].mean(axis=0)
-        for curves in (pruned, plain)
-    ]
-    print(
-        f"  {np.exp(log_saving(*typical)):.2f}; after {length} epochs the loss is {typical[0][-1]:.4f} with, "
-        f"and {typical[1][-1]:.4f} without; epochs a trial: {np.mean(list(map(len, pruned))) / 100:.1f} with"
-    )
-
-
 if __name__ == "__main__":
-    run_parts(utilisation, overhead, memory, kills, pruning)
+    run_parts(utilisation, overhead, memory, kills)

@@ -16,6 +16,11 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a command that sleeps."""
+    return (os.cpu_count() or 1) + 1
+
+
 class Project:
     """A folder in which the real command runs."""
 
