@@ -404,7 +404,7 @@ def test_a_one_liner_needs_no_config_and_resumes(bocli):
 def test_each_example_beats_its_defaults(bocli, name, trials):
     shutil.copytree(ROOT / "configs", bocli.folder / "configs", ignore=shutil.ignore_patterns("*.jsonl*", "*.trials"))
     shown = bocli("run", "-c", f"configs/{name}.yaml", "--trials", trials).stdout
-    assert f"{trials} done" in shown
+    assert f" {trials}/{trials} " in shown and "failed" not in shown
     assert name == "runtime" or "Beats the defaults" in shown  # No test depends on a timing.
 
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-from statistics import median
 from typing import NamedTuple
 
 from bocli.config import Config
@@ -35,8 +34,8 @@ def cost_allowance(ledger: Ledger, config: Config) -> Allowance | None:
 def cost_so_far(ledger: Ledger, config: Config) -> float:
     """A trial whose cost is not known, such as a pending one, counts as the median one."""
     costs = [cost_of(trial, ledger, config) for trial in ledger.having("pending", *FINISHED)]
-    known = [cost for cost in costs if cost is not None]
-    return math.fsum(known) + (len(costs) - len(known)) * median(known or [0])
+    known = sorted(cost for cost in costs if cost is not None)
+    return math.fsum(known) + (len(costs) - len(known)) * known[len(known) // 2] if known else 0.0
 
 
 def cost_of(trial: Trial, ledger: Ledger, config: Config) -> float | None:

@@ -3,7 +3,6 @@
 import bisect
 import math
 from dataclasses import dataclass, replace
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -133,7 +132,7 @@ def pruner_for(trial: Trial, config: Config, ledger: Ledger) -> Pruner | None:
         warmup=keys.prune.warmup if keys.prune else 0,
         leader=curves[0],
         horizon=Horizon.of(finishers, metric)(trial.params),
-        slack=max(shortfalls[0] - median(shortfalls), 0),
+        slack=max(shortfalls[0] - float(np.median(shortfalls)), 0),
         may_be_twin=_changed(trial, finishers[0]) <= _idle_parameters(finishers, metric),
     )
 
@@ -160,7 +159,7 @@ def extrapolate(trials: list[Trial], losses: Array, objective: Objective) -> Arr
         return losses
     horizon = Horizon.of([trials[index] for index in finished[-RECENT:]], metric)
     leaders = sorted(finished, key=losses.__getitem__)[:LEADERS]
-    shortfall = median(losses[index] - Losses.of(trials[index].curves[metric], objective).least() for index in leaders)
+    shortfall = np.median([losses[at] - Losses.of(trials[at].curves[metric], objective).least() for at in leaders])
     for index, trial in enumerate(trials):
         if trial.state == "pruned" and trial.curves.get(metric):
             curve, best = Losses.of(trial.curves[metric], objective), losses[leaders[0]]
