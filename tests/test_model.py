@@ -128,3 +128,11 @@ def test_the_knowledge_gradient_agrees_with_simulation():
         after = np.mean([gp.condition(point, np.array([z]), 0.3).mean(rivals).min() for z in results])
         gains.append(gp.mean(rivals).min() - after)
     assert np.exp(acquisition.knowledge_gradient(gp, rivals)(rivals)) == pytest.approx(gains, abs=0.03 * max(gains))
+
+
+@pytest.mark.parametrize("count", [30, 600])
+def test_the_front_is_what_nothing_beats_however_large(count):
+    rng = np.random.default_rng(0)
+    y = (rng.dirichlet([1, 1, 1], count) + 0.02 * rng.random((count, 1))).round(2)
+    unbeaten = [place for place, row in enumerate(y) if not ((y <= row).all(axis=1) & (y < row).any(axis=1)).any()]
+    assert sorted(undominated(y.tolist())) == unbeaten and len(unbeaten) > count / 2

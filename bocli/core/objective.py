@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 RUN_TIME = "seconds"  # The metric that is built in.
 UNMET = "unmet"  # How many requirements a result misses.
 DEPTHS = (1e-9, 0.003, 0.03, 0.1, 0.3, 0.6, 1, 3, 1e9)  # Beyond a bound, in its own size.
+SMALL_FRONT = 200  # Past it, comparing each row with the front takes longer than loading a library.
 
 Losses = tuple[float, ...]
 
@@ -172,8 +173,13 @@ class Objective:
 def undominated(rows: Sequence[Losses] | Sequence[list[float]]) -> list[int]:
     """The places of the losses that no others beat in every objective, in the order of the first objective."""
     front: list[int] = []
-    for index in sorted(range(len(rows)), key=lambda index: rows[index]):
+    order = sorted(range(len(rows)), key=lambda index: rows[index])
+    for index in order:
         row = rows[index]
+        if len(row) > 2 and len(front) > SMALL_FRONT:
+            from moocore import is_nondominated
+
+            return list(itertools.compress(order, is_nondominated([rows[at] for at in order], keep_weakly=True)))
         # Only an earlier row can beat it. With two objectives, the last of the front does if any does.
         rivals = (rows[other] for other in (front[-1:] if len(row) == 2 else reversed(front)))
         if not any(all(map(operator.le, rival, row)) and rival != row for rival in rivals):
