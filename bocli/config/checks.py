@@ -247,7 +247,7 @@ def _output_faults(config: Config) -> Faults:
     if objective.prune and (objective.repeats > 1 or objective.result_file or is_timed):
         fix = "Remove it, or else repeats, result_file and the objective `seconds`."
         yield ("objective", "prune"), f"pruning follows a metric that one evaluation prints as it goes. {fix}"
-    elif objective.prune and (derived := config.objective.goals.keys() & objective.derive.keys()):
+    elif objective.prune and (derived := config.objective.derived_goals):
         yield (
             ("objective", "prune"),
             f"pruning follows a printed metric, and {min(derived)} is derived. Remove one of the two.",

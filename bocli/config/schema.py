@@ -14,12 +14,12 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
-def _names(value: Any) -> Any:
-    return [to_text(name) if isinstance(name, int | float) else name for name in _listed(value)]
-
-
-def _formula(value: Any) -> Any:
+def _text(value: Any) -> Any:
     return to_text(value) if isinstance(value, int | float) else value
+
+
+def _names(value: Any) -> Any:
+    return list(map(_text, _listed(value)))
 
 
 def _limits(ends: list[float | None]) -> list[float | None]:
@@ -40,7 +40,7 @@ def _keyword(synonyms: dict[str, str]) -> BeforeValidator:
 
 def _command(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        value = [to_text(word) if isinstance(word, int | float) else word for word in value]
+        value = list(map(_text, value))
     words = _listed(value)
     if not all(isinstance(word, str) and "\0" not in word for word in words) or not "".join(words).strip():
         raise ValueError("this is not a command. Write one line of shell in quotes, or a list of arguments.")
@@ -114,7 +114,7 @@ class ObjectiveKeys(Section):
     maximize: Texts = key("The metric, or metrics, to make large.", [])
     require: Texts = key("Conditions on measured metrics, such as latency_ms <= 20.", [])
     record: Texts = key("Other metrics to keep.", [])
-    derive: dict[str, Annotated[str, BeforeValidator(_formula)]] = key(
+    derive: dict[str, Annotated[str, BeforeValidator(_text)]] = key(
         "Metrics that are computed from others and from parameters, such as miss: abs(pH - 7).", {}
     )
     limits: dict[str, Annotated[list[Number | None], AfterValidator(_limits)]] = key(

@@ -58,6 +58,15 @@ class Objective:
         """Of all metrics, measured or derived."""
         return list(dict.fromkeys([*self.judged, *self.metrics, *self.derive]))
 
+    @property
+    def derived_goals(self) -> set[str]:
+        return self.goals.keys() & self.derive.keys()
+
+    @property
+    def has_known_cost(self) -> bool:
+        """Whether a formula gives it from the parameters alone."""
+        return self.cost is not None and not self.sources(self.cost)
+
     def sources(self, *names: str) -> list[str]:
         """The measured metrics that these come from."""
         return list(dict.fromkeys(source for name in names for source in self._sources.get(name, [name])))
@@ -124,8 +133,10 @@ class Objective:
         if not bounds:
             yield trial.metrics
             return
+        groups = [list(bounds), *([name] for name in bounds if len(bounds) > 1)]  # Together, and each alone.
+        doubts = (1, -1) if "~" in bounds.values() else (1,)
         for depth in DEPTHS:
-            for names, doubt in itertools.product([bounds, *([name] for name in bounds)], (1, -1)):
+            for names, doubt in itertools.product(groups, doubts):
                 depths = {
                     name: (SIDES[bounds[name]] or doubt) * (depth if name in names else DEPTHS[0]) for name in bounds
                 }

@@ -93,14 +93,11 @@ def grid(trials: Sequence[Trial], config: Config, with_state: bool = True) -> li
     return rows if with_state else [[id, *rest] for id, _, *rest in rows]
 
 
-def readable_grid(
-    trials: Sequence[Trial], config: Config, with_state: bool = True, exact: bool = False
-) -> list[list[str]]:
-    """For people: with units, without empty columns, and unless `exact` with metrics rounded."""
+def _readable_grid(trials: Sequence[Trial], config: Config, with_state: bool) -> list[list[str]]:
+    """For people: with units, and without empty columns."""
     columns = []
     for name, *values in zip(*grid(trials, config, with_state)):
-        show = wording.short if name.removesuffix(BAR.format("")) in config.objective.names and not exact else to_text
-        if any(cells := list(map(wording.state, trials) if name == "state" else map(show, values))):
+        if any(cells := list(map(wording.state, trials) if name == "state" else map(to_text, values))):
             columns.append([wording.heading(config, name), *cells])
     return list(map(list, zip(*columns)))
 
@@ -139,7 +136,7 @@ def _one(trial: Trial, config: Config) -> str:
 def _many(trials: list[Trial], config: Config, with_state: bool) -> str:
     if not trials:
         return ""
-    table = aligned(readable_grid(trials, config, with_state, exact=True))
+    table = aligned(_readable_grid(trials, config, with_state))
     width = shutil.get_terminal_size().columns
     if not sys.stdout.isatty() or max(map(len, table.splitlines())) <= width:
         return table

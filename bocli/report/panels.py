@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from statistics import median
 
 from bocli.core.errors import counted
 from bocli.core.trial import FINISHED, Trial
@@ -13,7 +12,7 @@ from bocli.report.effects import Effects
 from bocli.report.parallel import parallel_panel
 from bocli.report.plots import BLUE, GREY, Figure, Panel, axis_for, dots, plot, sample
 from bocli.report.summary import Summary
-from bocli.store.costs import cost_of
+from bocli.store.costs import costs_of
 from bocli.study import Study
 
 MAX_POINTS = 2000
@@ -35,7 +34,7 @@ def panels(study: Study, summary: Summary, captions: Captions) -> Iterator[Panel
 
     if curves:
         figures = [course(metric, ids, "trial") for metric in curves]
-        if objective.cost and (spent := _spent(study, finished)):
+        if objective.cost and (spent := list(itertools.accumulate(costs_of(finished, study.ledger, study.config)))):
             figures += [course(metric, spent, f"{captions.title(objective.cost)} spent") for metric in curves]
         yield Panel("Convergence", f"Each result, and the best so far.{sampled}", figures, shown)
     if required:
@@ -79,15 +78,6 @@ def _rank(trial: Trial, metric: str, captions: Captions) -> tuple[bool, float]:
     objective = captions.config.objective
     goal = metric if metric in objective.goals else next(iter(objective.goals))
     return trial.state != "done", objective.loss(goal, trial.metrics.get(goal, float("inf")))
-
-
-def _spent(study: Study, finished: list[Trial]) -> list[float]:
-    """After each trial. As in the budget, a cost that is not known counts as the median."""
-    costs = [cost_of(trial, study.ledger, study.config) for trial in finished]
-    if not (known := [cost for cost in costs if cost is not None]):
-        return []
-    usual = median(known)
-    return list(itertools.accumulate(usual if cost is None else cost for cost in costs))
 
 
 def _course(

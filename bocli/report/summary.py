@@ -153,8 +153,9 @@ def summarise(study: Study) -> Summary:
 def _spending(study: Study) -> Spending | None:
     if not (metric := study.config.objective.cost):
         return None
-    allowance = cost_allowance(study.ledger, study.config)
-    return Spending(metric, cost_so_far(study.ledger, study.config), allowance and allowance.total)
+    if allowance := cost_allowance(study.ledger, study.config):
+        return Spending(metric, allowance.used, allowance.total)
+    return Spending(metric, cost_so_far(study.ledger, study.config), None)
 
 
 def _progress(study: Study, finished: list[Trial]) -> list[float | None]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from bocli.config.columns import is_numeric
 from bocli.core.errors import listing
 from bocli.core.trial import CRASHED, Trial, id_ranges
-from bocli.core.values import Value, rounded, to_text
+from bocli.core.values import Value, to_text
 from bocli.report import wording
 from bocli.report.captions import Captions
 from bocli.study import Study
@@ -48,8 +48,7 @@ def _columns(trials: Sequence[Trial], captions: Captions) -> Iterator[Column]:
 def cell(trial: Trial, metric: str) -> str:
     if metric not in trial.metrics:
         return ""
-    bar = f" ± {rounded(trial.error_bars[metric], 3)}" if metric in trial.error_bars else ""
-    return trial.bounds.get(metric, "") + wording.short(trial.metrics[metric]) + bar
+    return trial.bounds.get(metric, "") + wording.short(trial.metrics[metric]) + wording.error_bar(trial, metric)
 
 
 def failures(study: Study) -> list[list[str]]:

@@ -30,12 +30,15 @@ def pairs(values: Mapping[str, Value], exact: bool = False) -> str:
 
 def result(trial: Trial, units: Mapping[str, str], exact: bool = False) -> str:
     """With the units, since `require`, `target` and typed results are in them."""
-    show, bars = to_text if exact else short, trial.error_bars
+    show = to_text if exact else short
     return " ".join(
-        f"{name}{trial.bounds.get(name, '=')}{show(value)}"
-        f"{f' ± {rounded(bars[name], 3)}' if name in bars else ''} {units.get(name, '')}".rstrip()
+        f"{name}{trial.bounds.get(name, '=')}{show(value)}{error_bar(trial, name)} {units.get(name, '')}".rstrip()
         for name, value in trial.metrics.items()
     )
+
+
+def error_bar(trial: Trial, metric: str) -> str:
+    return f" ± {rounded(trial.error_bars[metric], 3)}" if metric in trial.error_bars else ""
 
 
 def short(value: Value) -> str:

@@ -33,7 +33,7 @@ def rule_met(study: Study, trials: int | None) -> tuple[str, str] | None:
     if trials is not None and ledger.spent >= trials:
         return "trials", f"the budget of {counted(trials, 'trial')} is used (budget.trials)"
     if allowance := cost_allowance(ledger, study.config):
-        if allowance.left < 0 or (allowance.left == 0 and objective.sources(objective.cost or "")):
+        if allowance.left < 0 or (allowance.left == 0 and not objective.has_known_cost):
             return "cost", f"the budget of {rounded(allowance.total)} {objective.cost} is used (budget.cost)"
         runs = [trial for trial in ledger.having("done") if trial.origin.runner][-UNCOSTED:]
         if len(runs) == UNCOSTED and all(cost_of(trial, ledger, study.config) is None for trial in runs):

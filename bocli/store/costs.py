@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bocli.config import Config
@@ -32,10 +33,14 @@ def cost_allowance(ledger: Ledger, config: Config) -> Allowance | None:
 
 
 def cost_so_far(ledger: Ledger, config: Config) -> float:
-    """A trial whose cost is not known, such as a pending one, counts as the median one."""
-    costs = [cost_of(trial, ledger, config) for trial in ledger.having("pending", *FINISHED)]
+    return math.fsum(costs_of(ledger.having("pending", *FINISHED), ledger, config))
+
+
+def costs_of(trials: Sequence[Trial], ledger: Ledger, config: Config) -> list[float]:
+    """A trial whose cost is not known, such as a pending one, counts as the median one. Empty if none is known."""
+    costs = [cost_of(trial, ledger, config) for trial in trials]
     known = sorted(cost for cost in costs if cost is not None)
-    return math.fsum(known) + (len(costs) - len(known)) * known[len(known) // 2] if known else 0.0
+    return [known[len(known) // 2] if cost is None else cost for cost in costs] if known else []
 
 
 def cost_of(trial: Trial, ledger: Ledger, config: Config) -> float | None:
@@ -54,7 +59,7 @@ def cost_of(trial: Trial, ledger: Ledger, config: Config) -> float | None:
 def known_cost(params: Params, config: Config, evaluations: int = 0) -> float | None:
     """Where a formula gives it from the parameters alone. By default, of a whole trial."""
     objective = config.objective
-    if not objective.cost or objective.sources(objective.cost):
+    if not objective.cost or not objective.has_known_cost:
         return None
     cost = objective.derived(params, {}).get(objective.cost)
     return cost and max(cost, 0) * (evaluations or config.evaluations)

@@ -37,8 +37,7 @@ class Costs:
 
     @property
     def is_known(self) -> bool:
-        objective = self.problem.config.objective
-        return self.rule == "cost" and not objective.sources(objective.cost or "")
+        return self.rule == "cost" and self.problem.config.objective.has_known_cost
 
     @cached_property
     def paid(self) -> list[tuple[Trial, float]]:
@@ -103,7 +102,8 @@ def cost_penalty(problem: Problem) -> Score:
         costs = Costs(problem, allowance.rule)
         if allowance.left > 0 and costs.may_exceed(allowance.left) and (forecast := costs.forecast()):
             parts.append(_overrun(forecast, allowance.left))
-    saved = None if _is_capped(problem) else _saved(problem)  # Quick trials are then sought anyway.
+    if (saved := _saved(problem)) and _is_capped(problem):  # Quick trials are then sought anyway.
+        saved = None
     if saved and (share := _share_left(problem, allowances)) > 0 and (cost := saved.forecast()):
         total = next((each.total for each in allowances if each.rule == saved.rule), 0)
         negligible = math.log(max(THRIFT.negligible * total, TINY))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from bocli.model.composite import Composite
 from bocli.model.fit import Fit, fit
 from bocli.model.outliers import without_outlier
 from bocli.model.priors import Prior
+from bocli.model.roughness import fields_of
 from bocli.model.transfer import Source
 from bocli.search.bayes import constants
 from bocli.search.bayes.constants import Regime
@@ -216,8 +217,9 @@ class Surrogate:
                 z = model.warp(value(problem.derived(x, measured)))
             return np.where(np.isfinite(z), z, model.gp.z.max())
 
-        plain = {field.name: getattr(model.gp, field.name) for field in fields(model.gp)}
-        return model._replace(gp=Composite(**plain, sources=[each.gp for each in models], formula=formula))
+        return model._replace(
+            gp=Composite(**fields_of(model.gp), sources=[each.gp for each in models], formula=formula)
+        )
 
     @property
     def _earlier(self) -> list[Earlier]:

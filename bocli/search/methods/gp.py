@@ -45,8 +45,7 @@ def propose(problem: Problem) -> Proposal | None:
 def _whose_turn(surrogate: Surrogate) -> str:
     if surrogate.is_noisy:  # Both go by which results were gains, and here luck decides that.
         return ""
-    objective = surrogate.problem.config.objective
-    if objective.goals.keys() & objective.derive.keys():  # Both would see only the formula's values.
+    if surrogate.problem.config.objective.derived_goals:  # Both would see only the formula's values.
         return ""
     return "escape" if is_escape_turn(surrogate) else "local" if is_local_turn(surrogate.problem) else ""
 

@@ -49,7 +49,7 @@ class Cap:
 def cap_for(trial: Trial, config: Config, ledger: Ledger) -> Cap | None:
     # These methods go by how much slower a trial is.
     needs_all = config.search.method in ("cmaes", "spsa") or config.acquisition.kind == "explore"
-    is_timed = config.objective.goals == {RUN_TIME: "minimize"} and RUN_TIME not in config.objective.derive
+    is_timed = config.objective.goals == {RUN_TIME: "minimize"} and not config.objective.derived_goals
     if not is_timed or needs_all or not config.objective_keys.may_prune:
         return None
     dataset = ledger.dataset

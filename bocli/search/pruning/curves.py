@@ -118,7 +118,7 @@ def _is_twin(losses: Losses, leader: Losses) -> bool:
 def pruner_for(trial: Trial, config: Config, ledger: Ledger) -> Pruner | None:
     """It sets a trial against the best point that has a curve."""
     keys, goals = config.objective_keys, config.objective.goals
-    if not keys.may_prune or len(goals) > 1 or goals.keys() & config.objective.derive.keys():
+    if not keys.may_prune or len(goals) > 1 or config.objective.derived_goals:
         return None
     [metric], objective = goals, Objective(goals)
     pruner = Pruner(keys.step or "", metric, ledger.units.get(metric), objective)
